@@ -4,14 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING
+from typing import Any
 
 import numpy as np
 
 from bayesgraph.variables import Variable
-
-if TYPE_CHECKING:
-    import pandas as pd
 
 MOST_WEIGHT = 1e100  # so that no sum of weights, or of weighted squares, overflows
 
@@ -22,13 +19,14 @@ class Rows:
 
     A discrete column holds state positions, in the smallest signed integer type, with -1 for a
     gap. A continuous one holds float64, with NaN for a gap. `gappy` remembers whether a column
-    has any, so that no pass over it is made twice.
+    has any, so that no pass over it is made twice. `index` labels the rows: it is a range, an
+    array or a DataFrame's own.
     """
 
     variables: dict[str, Variable]
     columns: dict[str, np.ndarray]
     weights: np.ndarray | None
-    index: pd.Index
+    index: Any
     gappy: dict[str, bool] = field(default_factory=dict, init=False, repr=False)
 
     @property
@@ -45,7 +43,7 @@ class Rows:
         """Return the rows that a slice, a mask or an array of positions picks."""
         columns = {name: column[which] for name, column in self.columns.items()}
         weights = None if self.weights is None else self.weights[which]
-        return Rows(self.variables, columns, weights, self.index[which])
+        return Rows(self.variables, columns, weights, picked(self.index, which))
 
     def select(self, names: Iterable[str]) -> Rows:
         """Return the same rows, with only these columns."""
@@ -97,15 +95,25 @@ class Rows:
         return Rows(self.variables, kept.columns, weights, kept.index)
 
 
+def picked(index: Any, which: slice | np.ndarray) -> Any:
+    """Return the labels of the rows that a slice, a mask or an array of positions picks."""
+    if isinstance(index, range) and not isinstance(which, slice):
+        index = np.arange(index.start, index.stop, index.step)
+    return index[which]
+
+
+def row_label(index: Any, row: int) -> Any:
+    """Return a row's label as one of Python's own values, which print plainly."""
+    return index[row] if isinstance(index, range) else index[row : row + 1].tolist()[0]
+
+
 def joined(parts: list[Rows]) -> Rows:
     """Return chunks of rows as one."""
-    import pandas as pd
-
     first = parts[0]
     if len(parts) == 1:
         return first
     columns = {name: np.concatenate([p.columns[name] for p in parts]) for name in first.columns}
-    index, weights = pd.RangeIndex(sum(part.size for part in parts)), None
+    index, weights = range(sum(part.size for part in parts)), None
     if any(part.weights is not None for part in parts):
         each = [np.ones(part.size) if part.weights is None else part.weights for part in parts]
         weights = np.concatenate(each)
