@@ -1,16 +1,26 @@
 """Questions about every row of a table: a DataFrame, a file or a Dask DataFrame."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 from zlib import crc32
 
 import numpy as np
-import pandas as pd
 
-from bayesgraph.data import Chunks, ColumnType, Rows, encode, match_columns, unmatched
+from bayesgraph.data import (
+    Chunks,
+    ColumnType,
+    Rows,
+    deferred_pandas as pd,
+    encode,
+    match_columns,
+    unmatched,
+)
 from bayesgraph.data.columns.decoding import fill_states
 from bayesgraph.data.columns.names import INDEX_NAME, refuse_near_misses, weights_column
+from bayesgraph.data.rows import row_label
 from bayesgraph.errors import (
     BayesGraphError,
     DataError,
@@ -42,11 +52,23 @@ class Cases:
             )
 
         def one(frame: pd.DataFrame) -> pd.DataFrame:
-            rows = self._rows(frame, variable.name)
-            posterior = self._if_possible(rows, *self.model.posteriors(rows, v))
-            return pd.DataFrame(posterior, frame.index, list(variable.states), copy=False)
+            return pd.DataFrame(
+                self._numbers(frame, v), frame.index, list(variable.states), copy=False
+            )
 
         return self._open(data, variable.name).join(one)
+
+    def numbers(self, chunk: Any, target: object) -> np.ndarray:
+        """Return one chunk's posteriors, or a measurement's means, as a bare array."""
+        v = _target(self.model, target)
+        self._open(chunk, self.model.variables[v].name)
+        return self._numbers(chunk, v)
+
+    def _numbers(self, chunk: Any, v: int) -> np.ndarray:
+        rows = self._rows(chunk, self.model.variables[v].name)
+        if self.model.variables[v].continuous:
+            return self._if_possible(rows, *self.model.predictions(rows, [v]))[0]
+        return self._if_possible(rows, *self.model.posteriors(rows, v))
 
     def predict(self, data: Any, target: object, fitted: Mapping[str, ColumnType]) -> Any:
         """Return the target's most probable state for each row, or a measurement's mean.
@@ -212,7 +234,7 @@ def impossible_row(model: Solver, rows: Rows, possible: np.ndarray) -> Impossibl
         if not rows.gaps(name)[row]
     }
     others = f" (the first of {count:,})" if count > 1 else ""
-    (label,) = rows.index[row : row + 1].tolist()  # as Python's own values, which print plainly
+    label = row_label(rows.index, row)
     return impossible(Evidence.read(model, given), f"Row {label}{others}: ")
 
 

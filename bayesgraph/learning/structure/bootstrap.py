@@ -1,14 +1,15 @@
 """How sure each arc is: learn again from rows drawn with replacement (Friedman's bootstrap)."""
 
+from __future__ import annotations
+
 from collections import Counter
 from dataclasses import replace
 from functools import partial
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
-from bayesgraph.data import Rows
+from bayesgraph.data import Rows, deferred_pandas as pd
 from bayesgraph.learning.structure.methods import Job
 from bayesgraph.learning.structure.search_table import Table, rng_for
 from bayesgraph.runtime.arguments import whole

@@ -1,9 +1,10 @@
 """One graph from many resamples: the arcs that most of them share."""
 
+from __future__ import annotations
+
 from typing import Any
 
-import pandas as pd
-
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.errors import BayesGraphError
 from bayesgraph.graph import CPDAG, DAG
 from bayesgraph.graph.equivalence import PDAG

@@ -4,7 +4,6 @@ from itertools import islice
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayesgraph.learning.structure.score_cache import ScoreCache, as_matrix, toggled
 
@@ -98,7 +97,7 @@ class Pool:
         keys = np.concatenate((self._keys, self._scores.keys(new)))
         score = np.concatenate((self._score, *(scores for _, scores in offers)))
         kept = np.flatnonzero(idle <= _IDLE_ROUNDS)
-        kept = kept[~pd.Index(keys[kept], copy=False).duplicated()]
+        kept = kept[np.sort(np.unique(keys[kept], return_index=True)[1])]
         kept = kept[np.lexsort((-score[kept], child[kept]))]
         self.families, self._keys = families.take(kept, axis=0), keys[kept]
         self._score, self._idle = score[kept], idle[kept]

@@ -9,7 +9,6 @@ from operator import attrgetter
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesgraph.data import Chunks, Rows, encode, infer_variables, match_columns
 from bayesgraph.data.columns.arrays import code_type, recode
@@ -144,7 +143,7 @@ def _scales(found: Inferred, bins: Bins) -> set[str]:
 
 
 def _unlabelled(rows: Rows) -> Rows:
-    return replace(rows, index=pd.RangeIndex(rows.size))
+    return replace(rows, index=range(rows.size))
 
 
 def _summary(rows: Rows) -> tuple[dict[str, np.ndarray], int, float, bool]:

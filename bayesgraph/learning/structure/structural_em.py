@@ -12,7 +12,6 @@ from operator import attrgetter
 from typing import NamedTuple
 
 import numpy as np
-import pandas as pd
 
 from bayesgraph.data import Rows
 from bayesgraph.data.counting import cell_numbers, count_each, estimate_table, shape_of
@@ -107,7 +106,7 @@ def _chain(copies: float, copies_by_weight: float, rows: Rows) -> Chain:
         weights = (rows.weights / repeats).repeat(repeats)
     columns = {name: column.repeat(repeats) for name, column in rows.columns.items()}
     gaps = {name: np.flatnonzero(column < 0) for name, column in columns.items()}
-    copied = Rows(rows.variables, columns, weights, pd.RangeIndex(repeats.sum()))
+    copied = Rows(rows.variables, columns, weights, range(repeats.sum()))
     return Chain(copied, {name: where for name, where in gaps.items() if len(where)})
 
 
@@ -180,7 +179,7 @@ def _joint_logs(
 ) -> np.ndarray:
     """Return the log weight of the block's states in some rows, with axes (*block, row)."""
     near = {name: rows.columns[name][where] for name in set().union(*factors).difference(block)}
-    rest, shape = Rows(rows.variables, near, None, pd.RangeIndex(len(where))), shape_of(rows, block)
+    rest, shape = Rows(rows.variables, near, None, range(len(where))), shape_of(rows, block)
     logs = np.zeros((*shape, len(where)), np.float32)
     for family, factor in factors.items():
         inside = [family.index(name) for name in block if name in family]
