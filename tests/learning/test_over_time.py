@@ -156,3 +156,31 @@ def test_a_hidden_chain_keeps_the_meaning_that_its_author_gave_it(seed):
     rows = net.sample(20, sequences=30, seed=seed).drop(columns="Wear")
     fitted = bg.fit(net, rows, by="sequence", time="step")
     assert fitted.node("Noise").cpd.mean == pytest.approx([60, 70], abs=1)
+
+
+def growing(share: bool) -> pd.DataFrame:
+    """Units of very different sizes, whose steps are a share of their size or else alike."""
+    random = np.random.default_rng(0)
+    sizes, moves = np.exp(random.normal(8, 1.5, (40, 1))), random.normal(0, 0.1, (40, 10))
+    values = sizes * np.exp(moves.cumsum(1)) if share else sizes + 50 * moves.cumsum(1)
+    steps = dict(zip(KEYS.values(), np.indices(values.shape).reshape(2, -1), strict=True))
+    return pd.DataFrame(steps | {"Y": values.ravel()})
+
+
+def test_a_measurement_that_moves_by_a_share_gets_intervals_in_proportion_to_its_size():
+    frame = growing(share=True)
+    last = frame.groupby("sequence")["Y"].last().to_numpy()
+    found = (dbn := bg.fit("Y@t-1 -> Y", frame, **KEYS)).forecast(frame, "Y", **KEYS)
+    assert_allclose(found["low"], last * np.exp(-1.96 * 0.1), rtol=0.08)
+    assert_allclose(found["high"], last * np.exp(1.96 * 0.1), rtol=0.08)
+    assert dbn.report.log_likelihood == pytest.approx(dbn.log_likelihood(frame, **KEYS))
+    assert bg.fit("Y@t-1 -> Y", dd.from_pandas(frame, 3), **KEYS).node("Y").variable.transform
+    assert not bg.fit("Y@t-1 -> Y", frame, forms="plain", **KEYS).node("Y").variable.transform
+
+
+def test_skewed_measurements_keep_their_own_units_where_steps_or_relations_are_straight():
+    assert not bg.fit("Y@t-1 -> Y", growing(share=False), **KEYS).node("Y").variable.transform
+    frame = growing(share=True)
+    frame["Z"] = 2 * frame["Y"] + np.random.default_rng(1).normal(size=len(frame))
+    dbn = bg.fit("Y@t-1 -> Y -> Z", frame, **KEYS)
+    assert dbn.forecast(frame[:10], "Z", given={"Y": 5000}, **KEYS)["sd"].item() < 1.5

@@ -18,7 +18,7 @@ from bayesgraph.data.step_length import DAY, Every
 from bayesgraph.variables import Variable, to_label
 
 _ORDER = "__order__"
-_ROUGH_TICKS = {"month": 30 * DAY, "business day": DAY}
+_ROUGH_TICKS = {"month": 30 * DAY, "business day": 7 * DAY // 5}
 
 
 class Stretch(NamedTuple):

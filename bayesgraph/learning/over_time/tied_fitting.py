@@ -17,6 +17,7 @@ from bayesgraph.dynamic import DynamicNetwork
 from bayesgraph.dynamic.step_answers import family_rows
 from bayesgraph.dynamic.timeline import Rule, Timeline
 from bayesgraph.errors import ModelError, listing
+from bayesgraph.learning.over_time.growth_scales import with_scales
 from bayesgraph.learning.over_time.long_table import Stretch, gap_in, opened, stretches
 from bayesgraph.learning.over_time.tied_statistics import Counted, columns_to_drop, e_step
 from bayesgraph.learning.parameters.counted_data import Sample
@@ -112,7 +113,7 @@ class TiedFit:
         return net.timeline.with_nodes(problem.nodes)
 
     def _with_forms(self, problem: Problem, parts: Chunks) -> tuple[Problem, list[str]]:
-        """Whatever a later step reads stays straight and normal.
+        """Whatever a later step reads stays straight and normal, on one scale.
 
         A curve or a count's exponential, fed its own output, can run away; and gaps and forecasts
         stay exact. A node that nothing lagged depends on may take any form.
@@ -127,6 +128,8 @@ class TiedFit:
             *net.static,
         }
         windows = parts.map(partial(_windows, problem.variables, self.lags, self.firsts))
+        if self.forms == "auto":
+            problem = with_scales(problem, windows, self.lags)
         return with_forms(problem, windows, self.forms, straight=straight)
 
     def _typical(self, problem: Problem, line: Timeline, counted: Chunks, rows: int) -> Statistics:
