@@ -8,10 +8,10 @@ from collections.abc import Callable, Iterable, Iterator
 from functools import partial, reduce
 from typing import Any
 
-import pandas as pd
-
+from bayesgraph.data import deferred_pandas as pd
+from bayesgraph.data.columns.arrays import FileChunk
 from bayesgraph.data.columns.encoding import Taken
-from bayesgraph.data.columns.names import match_columns
+from bayesgraph.data.columns.names import as_names, match_columns
 from bayesgraph.data.files.reader import Reader
 from bayesgraph.data.files.table_file import TableFile, naming
 from bayesgraph.data.frames import as_frame, whole_file
@@ -48,7 +48,7 @@ def add(first: Any, second: Any) -> Any:
 
 
 class Chunks:
-    """Data as a sequence of one or more parts, which start as DataFrames.
+    """Data as a sequence of one or more parts, which start as DataFrames or a text file's chunks.
 
     >>> Chunks.of(pd.DataFrame({"A": [1, 2, 3]})).total(len)
     3
@@ -87,8 +87,8 @@ class Chunks:
         if isinstance(data, str | os.PathLike):
             data = TableFile(data)
         if not (isinstance(data, TableFile) or is_dask(data)):
-            frame = as_frame(data)
-            chunks = Chunks.holding([frame], frame.columns.tolist())
+            frame = data if isinstance(data, FileChunk) else as_frame(data)
+            chunks = Chunks.holding([frame], as_names(frame.columns))
             chunks.taken = {}
             return chunks
         known, kept = {variable.name: variable for variable in variables}, None
@@ -98,7 +98,7 @@ class Chunks:
             chosen = data if kept is None else data[list(data.columns[kept or [0]])]
             return _DaskChunks(list(data.columns), chosen)
         reader = Reader(data, list(known.values()), kept, every_row)
-        chunks = Chunks(reader.columns, reader.frames, data.name)
+        chunks = Chunks(reader.columns, reader.chunks, data.name)
         chunks._reader = reader
         return chunks
 
@@ -131,8 +131,8 @@ class Chunks:
         return reduce(add, self.results(function))
 
     def join(self, function: Step) -> Any:
-        """Return the DataFrames or Series that `function` gives, end to end: lazily, for Dask."""
-        parts = list(self.results(function))
+        """Return what `function` makes of each part's DataFrame, end to end: lazily, for Dask."""
+        parts = list((self.map(as_frame) if self._reader else self).results(function))
         whole = parts[0] if len(parts) == 1 else pd.concat(parts)
         return whole.reset_index(drop=True) if self._source else whole
 

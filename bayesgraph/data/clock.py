@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.step_length import DAY, Every
 from bayesgraph.errors import DataError, listing
 from bayesgraph.variables import to_label

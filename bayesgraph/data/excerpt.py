@@ -6,7 +6,6 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-import pandas as pd
 
 from bayesgraph.data.rounding import rounding
 from bayesgraph.data.rows import Rows
@@ -56,7 +55,7 @@ class Excerpt:
             name: np.append(own, second.columns[name]) for name, own in first.columns.items()
         }
         weights = np.append(first.weights, second.weights)  # type: ignore[arg-type]
-        both = Rows(first.variables, columns, weights, pd.RangeIndex(len(weights)))
+        both = Rows(first.variables, columns, weights, range(len(weights)))
         least = _least(both, np.append(self.hashes, other.hashes))
         tops = {name: max(top, other.tops.get(name, 0)) for name, top in self.tops.items()}
         return Excerpt(*least, self.signed | other.signed, self.fractional | other.fractional, tops)

@@ -1,13 +1,15 @@
 """A whole table as a DataFrame, from a file or from whatever holds it in memory."""
 
+from __future__ import annotations
+
 import os
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
-from bayesgraph.data.columns.arrays import from_arrow
+from bayesgraph.data import deferred_pandas as pd
+from bayesgraph.data.columns.arrays import FileChunk, from_arrow
 from bayesgraph.data.columns.encoding import encode
 from bayesgraph.data.columns.names import declare_each, require_columns
 from bayesgraph.data.files.reader import Reader
@@ -18,6 +20,8 @@ from bayesgraph.variables import Variable
 
 def as_frame(data: Any) -> pd.DataFrame:
     """Return a DataFrame as it is, and make one of a dict of columns or a list of records."""
+    if isinstance(data, FileChunk):
+        return data.to_pandas()
     if isinstance(data, pd.DataFrame):
         arrow = (kind.pyarrow_dtype for kind in data.dtypes.tolist() if type(kind) is pd.ArrowDtype)
         if pa.string_view() not in arrow:  # which pandas can hardly work on
@@ -87,7 +91,7 @@ def whole_file(
 ) -> pd.DataFrame:
     """Read all of a file, with Categoricals for the `chosen` variables."""
     reader = Reader(file, [*variables, *chosen], range(len(file.columns)), every_row)
-    parts = [(table, index) for _, table, index in reader.tables()]
+    parts = [(table, pd.Index(index)) for _, table, index in reader.tables()]
     rows, tables = parts[0][1].append([index for _, index in parts[1:]]), [t for t, _ in parts]
     if file.layout:  # chunks may differ in how they pack their text
         kinds = (t if pa.types.is_primitive(t) else pa.string() for t in tables[0].schema.types)

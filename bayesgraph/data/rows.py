@@ -66,26 +66,26 @@ class Rows:
 
     def merged(self) -> Rows:
         """Return each distinct row once, under its first label, with its copies' total weight."""
-        import pandas as pd
+        from bayesgraph.data.columns.buffers import number_codes  # a query needs no Arrow
 
         keys, span = np.zeros(self.size, np.int64), 1
         for name, column in self.columns.items():
             if column.dtype.kind == "f":
-                column, distinct = pd.factorize(column)
+                column, distinct = number_codes(column)
                 width = len(distinct) + 1
                 if len(distinct) == self.size:
                     return self
             else:
                 width = len(self.variables[name].states) + 1
             if span * width >= 2**62:
-                keys, distinct = pd.factorize(keys)
+                keys, distinct = number_codes(keys)
                 span = len(distinct)
                 if span == self.size:
                     return self
             keys *= width
             keys += column
             span *= width
-        groups, distinct = pd.factorize(keys)
+        groups, distinct = number_codes(keys)
         if len(distinct) == self.size:
             return self
         first = np.empty(len(distinct), np.intp)

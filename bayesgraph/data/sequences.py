@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.clock import Clock, typed_times
 from bayesgraph.data.columns.names import as_names, match_columns, require_columns
 from bayesgraph.data.step_length import Every

@@ -85,14 +85,15 @@ def _scored(
 ) -> Iterator[Any]:
     from bayesgraph.data.files.table_file import naming
     from bayesgraph.data.files.workbook_writing import typed
+    from bayesgraph.data.frames import as_frame
 
     for table, read, index in reader.tables():
-        frame = reader.frame(read, index)
+        chunk = reader.chunk(read, index)
         for at, title in enumerate(table.column_names if retyped and reader.file.layout else ()):
             table = table.set_column(at, title, typed(table.column(at), reader.decimal))
         with naming(reader.file.name):
-            filled = fill and fill(frame)
-            answers = {k: v for n in names for k, v in _answers(net, frame, n, unknown).items()}
+            filled = fill and fill(as_frame(chunk))
+            answers = {k: v for n in names for k, v in _answers(net, chunk, n, unknown).items()}
         for turn, own in enumerate(filled if isinstance(filled, list) else [filled], 1):
             whole = table if own is None else _filled(table, own, net)
             for title, column in answers.items():
@@ -105,15 +106,16 @@ def _scored(
             yield whole
 
 
-def _answers(net: Network, frame: Any, name: str, unknown: str) -> dict[str, Any]:
-    import pyarrow as pa
+def _answers(net: Network, chunk: Any, name: str, unknown: str) -> dict[str, Any]:
+    from bayesgraph.data.columns.buffers import arrow_texts, from_numpy
+    from bayesgraph.inference.cases import Cases
 
+    found = Cases(net.model, unknown).numbers(chunk, name)
     if net.node(name).variable.continuous:
-        means = net.predict(frame, name, unknown=unknown).to_numpy()
-        return {f"{name} (expected)": pa.array(means)}
-    states, posterior = net.states(name), net.predict_proba(frame, name, unknown=unknown).to_numpy()
-    best = pa.DictionaryArray.from_arrays(posterior.argmax(axis=1), pa.array(states))
-    columns = {f"P({name}={state})": pa.array(posterior[:, at]) for at, state in enumerate(states)}
+        return {f"{name} (expected)": from_numpy(found)}
+    states = net.states(name)
+    best = arrow_texts(states).dictionary_encode().take(from_numpy(found.argmax(axis=1)))
+    columns = {f"P({name}={state})": from_numpy(found[:, at]) for at, state in enumerate(states)}
     return {f"{name} (predicted)": best} | columns
 
 

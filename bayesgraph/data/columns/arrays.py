@@ -1,17 +1,25 @@
-"""One column of a DataFrame, of any dtype, as distinct values or as numbers."""
+"""One column of a DataFrame or of a file, of any dtype, as distinct values or as numbers."""
+
+from __future__ import annotations
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.columns import CellError
+from bayesgraph.data.columns.buffers import (
+    arrow_texts,
+    number_codes,
+    to_numpy,
+)
 from bayesgraph.data.columns.spelling import NO_NUMBER, among, read_numbers
+from bayesgraph.data.rows import row_label
 from bayesgraph.variables import to_label
 
 GLANCE = 1000
@@ -31,8 +39,43 @@ class Coded:
         return self.values[row]
 
 
-def columns_of(frame: pd.DataFrame, positions: Collection[int]) -> list[Any]:
+@dataclass(frozen=True, eq=False)
+class Texts:
+    """A file's column of text, as Arrow holds it: plain, or as a dictionary and codes."""
+
+    cells: pa.Array
+    dtype = np.dtype(str)
+
+    def __getitem__(self, row: int) -> Any:
+        return self.cells[row].as_py()
+
+
+@dataclass(frozen=True, eq=False)
+class FileChunk:
+    """Some rows of a text file. As in a DataFrame, `columns` has names and `index` rows' labels."""
+
+    columns: list[str]
+    arrays: list[np.ndarray | Texts]
+    index: Any
+
+    def __len__(self) -> int:
+        return len(self.index)
+
+    def to_pandas(self) -> pd.DataFrame:
+        """Return it as a DataFrame, without copying its text."""
+        text = pd.arrays.ArrowExtensionArray
+        arrays = (text(own.cells) if isinstance(own, Texts) else own for own in self.arrays)
+        frame = pd.DataFrame(dict(enumerate(arrays)), self.index, copy=False)
+        return frame.set_axis(self.columns, axis=1)
+
+
+Chunk: TypeAlias = "pd.DataFrame | FileChunk"
+
+
+def columns_of(frame: Chunk, positions: Collection[int]) -> list[Any]:
     """Return the arrays of some columns, which must not be written to."""
+    if isinstance(frame, FileChunk):
+        return [frame.arrays[at] for at in positions]
     arrays: dict[int, Any] = {}
     # A Series for each of many short columns of numbers would cost more than a copy of them all.
     kinds = frame.dtypes.tolist() if len(positions) > 4 and len(frame) <= 5 * GLANCE else []
@@ -73,9 +116,9 @@ def from_arrow(table: pa.Table) -> pd.DataFrame:
     return frame
 
 
-def place(index: pd.Index, row: int, name: str) -> str:
+def place(index: Any, row: int, name: str) -> str:
     """Name a cell for a message, by its row's label and its column."""
-    return f"Row {index[row : row + 1].tolist()[0]}, column {name}"
+    return f"Row {row_label(index, row)}, column {name}"
 
 
 def code_type(size: int) -> type:
@@ -95,6 +138,10 @@ def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
     """
     if isinstance(values, np.ndarray):
         return _small_integers(values) or _by_value(values)
+    if (column := _in_arrow(values)) is not None:
+        codes, distinct = _dictionary(column)
+        floats = pa.types.is_floating(distinct.type)
+        return codes, _plain(to_numpy(distinct)) if floats else distinct.to_pylist()
     if isinstance(values, Coded):
         return values.codes, values.distinct
     if isinstance(values, pd.Categorical):
@@ -102,16 +149,14 @@ def factorize(values: Any) -> tuple[np.ndarray, list[Any]]:
         if isinstance(labels, pd.arrays.ArrowStringArray):  # whose own tolist is ten times slower
             return values.codes, labels.__arrow_array__().to_pylist()
         return values.codes, _plain(values.categories)
-    if isinstance(values, pd.arrays.ArrowExtensionArray):
-        codes, distinct = _dictionary(values)
-        if pa.types.is_floating(distinct.type):
-            return codes, _plain(distinct.to_numpy(zero_copy_only=False))
-        return codes, distinct.to_pylist()
     codes, distinct = values.factorize()
     return codes, _plain(distinct)
 
 
 def _by_value(values: np.ndarray) -> tuple[np.ndarray, list[Any]]:
+    if values.dtype.kind in "iuf" and 2 < values.itemsize <= 8:
+        codes, distinct = number_codes(values)
+        return codes, _plain(distinct)
     try:
         codes, distinct = _few_texts(values) or pd.factorize(values, size_hint=GLANCE)
     except TypeError as error:
@@ -160,17 +205,24 @@ def valid_text(values: list[Any]) -> list[Any]:
     return values
 
 
-def _dictionary(values: Any) -> tuple[np.ndarray, pa.Array]:
-    column = values.__arrow_array__()
+def _in_arrow(values: Any) -> Any:
+    """Return the Arrow array that holds a column, or None."""
+    if isinstance(values, Texts):
+        return values.cells
+    return values.__arrow_array__() if pd.is_a(values, "arrays.ArrowExtensionArray") else None
+
+
+def _dictionary(column: Any) -> tuple[np.ndarray, pa.Array]:
     if column.type.num_fields:
         raise CellError(f"a cell must hold a label or a number, but found a {column.type}")
     if pa.types.is_null(column.type):
-        return np.full(len(column), -1, np.int8), pa.array([], pa.string())
-    array = column.dictionary_encode().combine_chunks()
+        return np.full(len(column), -1, np.int8), arrow_texts([])
+    array = column if pa.types.is_dictionary(column.type) else column.dictionary_encode()
+    array = array.combine_chunks() if isinstance(array, pa.ChunkedArray) else array
     codes = array.indices
     if pa.types.is_unsigned_integer(codes.type):
         codes = codes.cast(pa.int64())
-    return (codes.fill_null(-1) if codes.null_count else codes).to_numpy(), array.dictionary
+    return to_numpy(codes, -1), array.dictionary
 
 
 def _small_integers(values: np.ndarray) -> tuple[np.ndarray, list[Any]] | None:
@@ -213,13 +265,15 @@ def to_numbers(values: Any) -> tuple[np.ndarray, np.ndarray | None]:
         return values.to_numpy(np.float64, na_value=np.nan), None
     codes, texts, _ = distinct_texts(values)
     numbers = read_numbers(texts)[0]
-    other = np.isnan(numbers) & ~among(texts, NO_NUMBER).to_numpy(zero_copy_only=False)
+    other = np.isnan(numbers) & ~to_numpy(among(texts, NO_NUMBER))
     mask = np.append(other, False)[codes]
     return np.append(numbers, np.nan)[codes], mask if mask.any() else None
 
 
 def is_text(dtype: Any) -> bool:
     """Tell whether a dtype holds text or objects one by one, so that reading it takes hashing."""
+    if isinstance(dtype, np.dtype):
+        return dtype.kind in "OSU"
     plain = dtype.kind in "OSU" and not isinstance(dtype, pd.CategoricalDtype)
     return plain and pd.api.types.is_string_dtype(dtype)
 
@@ -234,11 +288,11 @@ def coded_text(values: Any) -> Any:
 
 def distinct_texts(values: Any) -> tuple[np.ndarray, pa.Array, list[Any]]:
     """Return `factorize`'s codes, its values as trimmed text, and those that were not text."""
-    if isinstance(values, pd.arrays.ArrowExtensionArray):
-        kind = values.__arrow_array__().type
+    if (column := _in_arrow(values)) is not None:
+        kind = column.type
         if (kind.value_type if pa.types.is_dictionary(kind) else kind) in ("utf8", "large_utf8"):
-            codes, texts = _dictionary(values)
+            codes, texts = _dictionary(column)
             return codes, pc.utf8_trim_whitespace(texts), []
     codes, distinct = factorize(values)
-    texts = pa.array([to_label(value).strip() for value in distinct], pa.string())
+    texts = arrow_texts([to_label(value).strip() for value in distinct])
     return codes, texts, [value for value in distinct if not isinstance(value, str)]

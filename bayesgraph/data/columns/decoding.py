@@ -1,5 +1,7 @@
 """States as values of a column's own type: the way back from `encode`, for answers and gaps."""
 
+from __future__ import annotations
+
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,9 +10,9 @@ from math import floor, inf, nextafter
 from typing import Any, Self
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.columns.arrays import columns_of, factorize
 from bayesgraph.runtime.collector import collector_paused
 from bayesgraph.variables import TYPES, Variable, to_interval, to_number
@@ -53,7 +55,7 @@ class ColumnType:
     @property
     def lasting(self) -> Self:
         """The type of a column that is read in chunks, each with text categories of its own."""
-        coded = isinstance(self.dtype, pd.CategoricalDtype) and not self.dtype.ordered
+        coded = pd.is_a(self.dtype, "CategoricalDtype") and not self.dtype.ordered
         return type(self)(None) if coded and not self.name else self
 
     def values(self, variable: Variable) -> pd.Index:

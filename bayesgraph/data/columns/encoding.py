@@ -4,10 +4,12 @@ from collections.abc import Callable, Iterable
 from typing import Any, Literal, TypeVar
 
 import numpy as np
-import pandas as pd
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.columns import CellError, UnknownLabelError
 from bayesgraph.data.columns.arrays import (
+    Chunk,
+    FileChunk,
     code_type,
     columns_of,
     factorize,
@@ -34,7 +36,7 @@ _THREADED_ROWS = 50_000
 _BITS = ("0", "1"), ("False", "True")
 
 
-def take_columns(frame: pd.DataFrame, positions: dict[str, int], taken: Taken) -> dict[str, Any]:
+def take_columns(frame: Chunk, positions: dict[str, int], taken: Taken) -> dict[str, Any]:
     """Return the columns' arrays by name."""
     arrays = {} if taken is None else taken
     if new := [at for at in positions.values() if at not in arrays]:
@@ -43,7 +45,7 @@ def take_columns(frame: pd.DataFrame, positions: dict[str, int], taken: Taken) -
 
 
 def map_columns(
-    function: Callable[[str, Any], T], frame: pd.DataFrame, positions: dict[str, int], taken: Taken
+    function: Callable[[str, Any], T], frame: Chunk, positions: dict[str, int], taken: Taken
 ) -> dict[str, T]:
     """Return `function(name, column)` by name, on threads where the columns are worth it."""
     arrays = take_columns(frame, positions, taken)
@@ -63,7 +65,7 @@ def map_columns(
 
 @collector_paused()
 def encode(
-    frame: pd.DataFrame,
+    frame: Chunk,
     variables: Iterable[Variable],
     *,
     weights: Any = None,
@@ -79,7 +81,7 @@ def encode(
     >>> encode(frame, [Variable("Rain", ("no", "yes"))]).columns
     {'Rain': array([ 1, -1,  0], dtype=int8)}
     """
-    if not isinstance(frame, pd.DataFrame):
+    if not (isinstance(frame, FileChunk) or pd.is_a(frame, "DataFrame")):
         raise DataError(f"The data must be a DataFrame, not {type(frame).__name__}")
     if unknown not in ("error", "gap"):
         raise DataError(f"unknown must be 'error' or 'gap', not {unknown!r}")
@@ -111,7 +113,7 @@ def encode(
     return rows
 
 
-def _measurements(values: Any, name: str, index: pd.Index) -> tuple[np.ndarray, bool]:
+def _measurements(values: Any, name: str, index: Any) -> tuple[np.ndarray, bool]:
     """Return a column as numbers, and whether it has a gap."""
     numbers, text = to_numbers(values)
     if np.count_nonzero(np.isfinite(numbers)) == len(numbers):
@@ -172,13 +174,13 @@ def _strangers(
     codes: np.ndarray,
     distinct: list[Any],
     positions: list[int],
-    index: pd.Index,
+    index: Any,
 ) -> str:
     """Describe the labels of a column that name no state, or return "" if no row holds one."""
     rows = np.flatnonzero(np.append(np.equal(positions, _UNKNOWN), False)[codes])
     if not len(rows):
         return ""
-    first, *others = (distinct[code] for code in pd.unique(codes[rows]))
+    first, *others = (distinct[code] for code in dict.fromkeys(codes[rows].tolist()))
     complaint = variable.lookup.complaint(first, variable.name, "state")
     more = f". Rows with an unknown label: {len(rows):,}" * (len(rows) > 1)
     if others:
@@ -186,7 +188,7 @@ def _strangers(
     return f"{place(index, rows[0], variable.name)}: {complaint}{more}"
 
 
-def read_weights(frame: pd.DataFrame, weights: Any) -> np.ndarray:
+def read_weights(frame: Chunk, weights: Any) -> np.ndarray:
     """Return the weights that a column's name, or one number a row, stands for."""
     if (name := weights_column(weights)) is not None:
         (values,) = columns_of(frame, require_columns(frame.columns, [name]).values())

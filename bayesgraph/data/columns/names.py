@@ -1,11 +1,10 @@
 """Which column a name stands for, and the arguments that name columns or declare states."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence, Set
 from typing import Any
 
-import pandas as pd
-
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.errors import DataError, listing, nearest, suggestion
 from bayesgraph.variables import Labels, Variable, to_label
 
@@ -13,9 +12,16 @@ INDEX_NAME = re.compile(r"Unnamed: 0(\.\d+)?|__index_level_\d+__|__null_dask_ind
 """What pandas and Dask call an index with no name, once it has been saved as a column."""
 
 
+def is_list_like(value: Any) -> bool:
+    """Tell whether a value holds several others, as text does not."""
+    single = isinstance(value, str | bytes) or getattr(value, "ndim", 1) == 0
+    return isinstance(value, Iterable) and not single
+
+
 def declare(name: Any, states: Any) -> Variable:
     """Return the variable with these states, which must be a list of different labels."""
-    labels = tuple(map(to_label, states)) if pd.api.types.is_list_like(states, False) else ()
+    ordered = is_list_like(states) and not isinstance(states, Set)
+    labels = tuple(map(to_label, states)) if ordered else ()
     if not labels or len(set(labels)) < len(labels):
         raise DataError(f"The states of {name} must be a list of different labels, not {states!r}")
     return Variable(to_label(name), labels)
@@ -30,14 +36,14 @@ def declare_each(states: Any) -> list[Variable]:
 
 def as_names(given: Any) -> list[Any]:
     """Return an argument that is None, one name or several, as a list."""
-    if isinstance(given, pd.Index):
+    if pd.is_a(given, "Index"):
         return given.tolist()
-    return [] if given is None else list(given) if pd.api.types.is_list_like(given) else [given]
+    return [] if given is None else list(given) if is_list_like(given) else [given]
 
 
 def weights_column(weights: Any) -> str | None:
     """Return the column that `weights` names, or None if they are absent or one number a row."""
-    return None if weights is None or pd.api.types.is_list_like(weights) else to_label(weights)
+    return None if weights is None or is_list_like(weights) else to_label(weights)
 
 
 def match_columns(columns: Iterable[Any], names: Iterable[Variable | str]) -> dict[str, int]:

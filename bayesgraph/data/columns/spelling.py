@@ -10,6 +10,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayesgraph.data.columns.buffers import arrow_texts, to_numpy
 from bayesgraph.variables import CURRENCIES
 
 GAP_MARKS = frozenset(
@@ -83,7 +84,7 @@ def samples(texts: pa.Array) -> list[str]:
 
 def among(texts: pa.Array, chosen: Collection[str]) -> pa.Array:
     """Return the mask of the texts that are among the chosen ones."""
-    return pc.is_in(texts, pa.array(chosen, texts.type))
+    return pc.is_in(texts, arrow_texts(chosen))
 
 
 @dataclass(frozen=True)
@@ -126,7 +127,7 @@ class Spelling:
     def only(self, texts: pa.Array, decimal: str) -> pa.Array:
         """Return the texts that are numbers under a decimal mark, and nulls for the rest."""
         fits = pc.match_substring_regex(texts, number_pattern(decimal, self.unit).pattern)
-        return pc.if_else(fits, texts, None)
+        return pc.if_else(fits, texts, pa.NA)
 
     def respelt(self, texts: pa.Array, decimal: str) -> pa.Array:
         """Return numbers as Python writes them."""
@@ -143,6 +144,6 @@ def read_numbers(texts: pa.Array) -> tuple[np.ndarray, Spelling]:
     if not found.numerals:
         return np.full(len(texts), np.nan), found
     if found.marks != ".":  # nothing shows that its commas group thousands
-        texts = pc.if_else(pc.match_substring(texts, ","), None, texts)
+        texts = pc.if_else(pc.match_substring(texts, ","), pa.NA, texts)
     numbers = found.respelt(found.only(texts, "."), ".").cast(pa.float64())
-    return numbers.to_numpy(zero_copy_only=False), found
+    return to_numpy(numbers), found

@@ -9,10 +9,11 @@ from itertools import compress
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.columns.arrays import GLANCE, distinct_texts, factorize, is_numeric, to_numbers
 from bayesgraph.data.columns.binning import Histogram
+from bayesgraph.data.columns.buffers import to_numpy
 from bayesgraph.data.columns.spelling import NO_NUMBER, PADDED, among, read_numbers
 from bayesgraph.variables import to_label
 
@@ -98,14 +99,14 @@ def _all_categories(first: tuple | None, second: tuple | None) -> tuple | None:
 
 def survey(
     values: Any,
-    index: pd.Index,
+    index: Any,
     *,
     labels: bool = False,
     bins: bool = False,
     weights: np.ndarray | None = None,
 ) -> Survey:
     """Summarise a column. `labels` keeps those of a measurement too, and `bins` its histogram."""
-    if isinstance(values, pd.Categorical) and not bins:
+    if pd.is_a(values, "Categorical") and not bins:
         return _of_categorical(values)
     found = _of_numbers(values, labels, weights) if is_numeric(values) else _of_texts(values, index)
     if bins and found.filled > found.texts:
@@ -113,7 +114,7 @@ def survey(
     return found
 
 
-def _of_texts(values: Any, index: pd.Index) -> Survey:
+def _of_texts(values: Any, index: Any) -> Survey:
     codes, texts, objects = distinct_texts(values)
     labels = frozenset(texts.to_pylist()) - NO_LABEL if len(texts) <= 2 * MOST_STATES else None
     found = Survey(_at_most(MOST_STATES, labels), objects=tuple(objects[:MOST_STATES]))
@@ -121,7 +122,7 @@ def _of_texts(values: Any, index: pd.Index) -> Survey:
     is_word = codes >= 0
     if len(spelling.words) < len(texts):  # else all are words, and the rows need no look
         numerals = ~np.isnan(numbers)
-        marks = among(texts, NO_NUMBER).to_numpy(zero_copy_only=False)
+        marks = to_numpy(among(texts, NO_NUMBER))
         is_word = np.append(~numerals & ~marks, False)[codes]
         if numerals.any():
             distinct, same = np.unique(numbers[numerals], return_inverse=True)
@@ -227,5 +228,5 @@ def _describe(found: Survey, numbers: np.ndarray, counts: np.ndarray | None) -> 
     with np.errstate(invalid="ignore", over="ignore"):
         found.low, found.high, found.total = numbers.min(), numbers.max(), numbers.sum()
         may_differ = len(numbers) <= found.high - found.low + 1
-    if may_differ and all(len(pd.unique(part)) == len(part) for part in parts):
+    if may_differ and all(_rises(part) == len(part) - 1 for part in parts):
         found.unequal = found.filled * (found.filled - 1) / 2

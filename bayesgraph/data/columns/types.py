@@ -10,14 +10,19 @@ from numbers import Integral
 from typing import Any
 from unicodedata import normalize
 
-import pandas as pd
-
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.chunks import Chunks
-from bayesgraph.data.columns.arrays import coded_text, valid_text
+from bayesgraph.data.columns.arrays import Chunk, coded_text, valid_text
 from bayesgraph.data.columns.binning import binned
 from bayesgraph.data.columns.decoding import ColumnType
 from bayesgraph.data.columns.encoding import Taken, map_columns, read_weights, take_columns
-from bayesgraph.data.columns.names import INDEX_NAME, as_names, match_columns, require_columns
+from bayesgraph.data.columns.names import (
+    INDEX_NAME,
+    as_names,
+    is_list_like,
+    match_columns,
+    require_columns,
+)
 from bayesgraph.data.columns.spelling import DASHES, NO_NUMBER, are_numbers
 from bayesgraph.data.columns.survey import (
     FEW_FRACTIONS,
@@ -141,7 +146,7 @@ def _named(lookup: Labels, names: Collection[str]) -> set[str]:
 def _cuts(lookup: Labels, bins: Bins) -> dict[str, int | Sequence[float]]:
     return {
         lookup.labels[lookup.index(name, "The data", "column")]: (
-            list(cut) if pd.api.types.is_list_like(cut) else _bin_count(f"bins of {name}", cut)  # type: ignore[arg-type]
+            list(cut) if is_list_like(cut) else _bin_count(f"bins of {name}", cut)  # type: ignore[arg-type]
         )
         for name, cut in (bins.items() if isinstance(bins, Mapping) else ())
     }
@@ -158,7 +163,7 @@ def _survey_frame(
     asks: dict[str, tuple[bool, bool, bool]],
     weights: Any,
     taken: Taken,
-    frame: pd.DataFrame,
+    frame: Chunk,
 ) -> dict[str, Survey]:
     positions = match_columns(frame.columns, headers.values())
     weights = None if weights is None else read_weights(frame, weights)
@@ -167,7 +172,7 @@ def _survey_frame(
         labels, must_bin, may_bin = asks[name]
         if taken is not None:
             values = taken[positions[headers[name]]] = coded_text(values)
-        bins = must_bin if isinstance(values, pd.Categorical) else may_bin
+        bins = must_bin if pd.is_a(values, "Categorical") else may_bin
         return survey(values, frame.index, labels=labels, bins=bins, weights=weights)
 
     return map_columns(one, frame, {name: positions[headers[name]] for name in asks}, taken)

@@ -13,6 +13,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayesgraph.data.columns.buffers import arrow_texts
 from bayesgraph.data.columns.spelling import FEW_TEXTS, NO_NUMBER, PADDED, Spelling, among, samples
 from bayesgraph.errors import listing
 
@@ -38,7 +39,7 @@ def _texts(column: pa.Array) -> pa.Array:
     """Return the `tidy` texts of a raw column, or of its dictionary."""
     texts = column.dictionary if isinstance(column, pa.DictionaryArray) else column
     if any(map(bytes(texts.buffers()[2] or b"").__contains__, _UNTIDY)):
-        return pa.array(list(map(tidy, texts.to_pylist())), pa.string())
+        return arrow_texts(list(map(tidy, texts.to_pylist())))
     return pc.utf8_trim_whitespace(texts)
 
 
@@ -124,7 +125,7 @@ class Reading:
         """Return a raw column as numbers, or as labels."""
         texts = _texts(column)
         if self.gaps and (len(texts) > FEW_TEXTS or not self.gaps.isdisjoint(texts.to_pylist())):
-            texts = pc.if_else(among(texts, self.gaps), None, texts)
+            texts = pc.if_else(among(texts, self.gaps), pa.NA, texts)
         if self.spelling and self.dtype is not str:
             texts = self.spelling.respelt(texts, self.decimal).cast(pa.float64())
             texts = texts.cast(self.dtype.name)
@@ -155,7 +156,7 @@ class Reading:
             yield f"Read {self.decimal!r} as the decimal mark"
         spellings: dict[Any, list[str]] = {}
         texts = [] if seen.many else found.numerals
-        numbers = self.apply(pa.array(texts, pa.string())).to_pylist()
+        numbers = self.apply(arrow_texts(texts)).to_pylist()
         for number, text in zip(numbers, texts, strict=True):
             spellings.setdefault(number, []).append(repr(text))
         if merged := [" = ".join(own) for own in spellings.values() if len(own) > 1]:

@@ -5,12 +5,13 @@ What is surely not data is dropped. What only looks that way gets a message.
 
 import re
 from collections.abc import Collection
+from typing import Any
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayesgraph.data.columns.buffers import arrow_text, to_numpy
 from bayesgraph.data.columns.spelling import NO_NUMBER, is_number
 from bayesgraph.data.files.dialect import Layout
 from bayesgraph.errors import DataError
@@ -23,7 +24,7 @@ def empty_rows(table: pa.Table) -> np.ndarray:
     """Mark the rows of a table of text whose cells are all empty."""
     empty = np.ones(len(table), bool)
     for column in table.itercolumns():
-        empty &= pc.binary_length(pc.ascii_trim_whitespace(column)).to_numpy() == 0
+        empty &= to_numpy(pc.binary_length(pc.ascii_trim_whitespace(column))) == 0
         if not empty.any():
             break
     return empty
@@ -35,12 +36,12 @@ def repeated_headers(table: pa.Table, names: list[str]) -> np.ndarray:
     if len(names) < 2 or len("".join(names)) <= len(names):  # single letters are labels too
         return none
     pairs = zip(table.itercolumns(), names, strict=True)
-    masks = (pc.equal(column, pa.scalar(name, pa.string())).to_numpy() for column, name in pairs)
+    masks = (to_numpy(pc.equal(column, arrow_text(name))) for column, name in pairs)
     rows = next(masks)
     return rows if rows.any() and all((mask == rows).all() for mask in masks) else none
 
 
-def refuse_broken_end(table: pa.Table, index: pd.Index, separator: str) -> None:
+def refuse_broken_end(table: pa.Table, index: Any, separator: str) -> None:
     """Raise if a text table's last row has an open quote, or is a note that stands apart."""
     first, last = (table.column(at)[-1].as_py() for at in (0, -1))
     if last.endswith("\n") and separator in last:
@@ -55,7 +56,7 @@ def refuse_broken_end(table: pa.Table, index: pd.Index, separator: str) -> None:
             )
 
 
-def refuse_totals(table: pa.Table, index: pd.Index) -> None:
+def refuse_totals(table: pa.Table, index: Any) -> None:
     """Raise if a table's last row says "Total", and holds the sum of some column."""
     first = table.column(0)[-1].as_py() if len(table) > 2 else None
     summed = _TOTAL.fullmatch(str(first)) and any(map(_ends_in_its_sum, table.columns[1:]))
@@ -77,7 +78,7 @@ def _occurs_once(column: pa.ChunkedArray, text: str | None) -> bool:
     return pc.sum(pc.equal(column.cast(pa.string()), text)).as_py() == 1
 
 
-def refuse_units(layout: Layout, index: pd.Index, undeclared: Collection[str]) -> None:
+def refuse_units(layout: Layout, index: Any, undeclared: Collection[str]) -> None:
     """Raise if the first row has words above the columns of numbers, and is unlike any other.
 
     Only words in the `undeclared` columns count, since they would become states.

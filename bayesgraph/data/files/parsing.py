@@ -7,20 +7,21 @@ from itertools import islice
 from typing import Any, NoReturn
 
 import numpy as np
-import pandas as pd
 import pyarrow as pa
 from pyarrow import csv
 
 from bayesgraph.data.columns.arrays import GLANCE, code_type
+from bayesgraph.data.columns.buffers import arrow_texts, from_numpy, to_numpy
 from bayesgraph.data.files.dialect import SPACES, Layout, split_rows
 from bayesgraph.data.files.non_data_rows import empty_rows, refuse_broken_end, repeated_headers
+from bayesgraph.data.rows import picked
 from bayesgraph.errors import DataError
 from bayesgraph.runtime.threads import map_blocks
 
 _BLOCK_BYTES = 1 << 20  # small enough to stay in the processor's cache; also the longest row
 _CHUNK_BYTES = 1 << 25
 
-Part = tuple[dict[int, pa.Array], pd.Index]
+Part = tuple[dict[int, pa.Array], Any]
 """A chunk's columns by their positions in the file, and the numbers of its rows."""
 
 
@@ -59,12 +60,12 @@ def text_parts(
 
     spaced = layout.separator == SPACES
     for table in _spaced(rows(), layout) if spaced else _parsed(opened(), layout, encoding):
-        index = pd.RangeIndex(start, start := start + len(table))
+        index: Any = range(start, start := start + len(table))
         empty = empty_rows(table)
         if every_row and empty.any():
-            empty &= index.isin(blank_lines())
+            empty &= np.isin(np.arange(index.start, index.stop), blank_lines())
         if (spare := empty | repeated_headers(table, layout.names)).any():
-            table, index = table.filter(~spare), index[~spare]
+            table, index = table.filter(from_numpy(~spare)), picked(index, ~spare)
         if len(table):
             refuse_broken_end(table, index, layout.separator)
         yield map_cells(dict.fromkeys(kept, _packed), table, len(table)), index
@@ -76,7 +77,7 @@ def _packed(column: pa.ChunkedArray) -> pa.Array:
     if len(cells) > 10 * GLANCE and len(cells[:GLANCE].unique()) > GLANCE / 2:
         return cells
     coded = cells.dictionary_encode()
-    codes = coded.indices.to_numpy().astype(code_type(len(coded.dictionary)))
+    codes = from_numpy(to_numpy(coded.indices).astype(code_type(len(coded.dictionary))))
     return pa.DictionaryArray.from_arrays(codes, coded.dictionary, safe=False)
 
 
@@ -90,7 +91,7 @@ def _spaced(rows: Iterator[list[str]], layout: Layout) -> Iterator[pa.Table]:
             number += 1
             if len(row) != width:
                 _refuse_ragged(number, len(row), " ".join(row), layout)
-        columns = [pa.array([row[at] for row in block], pa.string()) for at in range(width)]
+        columns = [arrow_texts([row[at] for row in block]) for at in range(width)]
         yield pa.Table.from_arrays(columns, layout.names)
 
 
@@ -145,4 +146,4 @@ def _parsed(stream: Any, layout: Layout, encoding: str) -> Iterator[pa.Table]:
         if not ragged:
             raise
         _refuse_ragged(ragged[0].number, ragged[0].actual_columns, ragged[0].text, layout)
-    yield pa.Table.from_batches(batches) if batches else schema.empty_table()
+    yield pa.Table.from_batches(batches, schema)

@@ -4,11 +4,11 @@ from collections.abc import Collection, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from bayesgraph.data.columns.arrays import from_arrow
+from bayesgraph.data.columns.arrays import Chunk, FileChunk, Texts, from_arrow
+from bayesgraph.data.columns.buffers import to_numpy
 from bayesgraph.data.columns.names import match_columns
 from bayesgraph.data.columns.spelling import GAP_MARKS, Spelling
 from bayesgraph.data.files.cells import Reading, Seen
@@ -42,7 +42,7 @@ class Reader:
         self.file, self._every_row = file, every_row
         self._room = limits.memory / 4 if room is None else room
         self._held: list[Part] = []
-        self._frames: list[pd.DataFrame] = []
+        self._chunks: list[Chunk] = []
         self._seen: dict[int, Seen] | None = None
         known = {variable.name: variable for variable in variables}
         self._declared = {at: known[n] for n, at in match_columns(file.columns, variables).items()}
@@ -144,7 +144,7 @@ class Reader:
             notes.append(f"Set aside as the saved index of the rows: {aside}")
         return notes
 
-    def tables(self) -> Iterator[tuple[pa.Table, pa.Table, pd.Index]]:
+    def tables(self) -> Iterator[tuple[pa.Table, pa.Table, Any]]:
         """Yield each chunk as it was typed, as it is read, and the numbers of its rows."""
         readings, layout = self._readings, self.file.layout
         names = [self.file.columns[at] for at in self._kept]
@@ -159,20 +159,19 @@ class Reader:
                     refuse_totals(table, index)
             yield pa.Table.from_arrays(list(raw.values()), names), table, index
 
-    def frame(self, table: pa.Table, index: pd.Index) -> pd.DataFrame:
-        """Return one of `tables` as a DataFrame, without copying its text."""
+    def chunk(self, table: pa.Table, index: Any) -> Chunk:
+        """Return one of `tables` as columns to encode. Parquet's many types need a DataFrame."""
         if self.file.layout is None:
             return from_arrow(table).set_axis(index)
-        text, is_number = pd.arrays.ArrowExtensionArray, pa.types.is_primitive
-        arrays = (own.to_numpy() if is_number(own.type) else text(own) for own in table.columns)
-        frame = pd.DataFrame(dict(enumerate(arrays)), index, copy=False)
-        return frame.set_axis(table.column_names, axis=1)
+        cells = (column.chunk(0) for column in table.columns)
+        arrays = [to_numpy(c) if pa.types.is_primitive(c.type) else Texts(c) for c in cells]
+        return FileChunk(table.column_names, arrays, index)
 
-    def frames(self) -> Iterator[pd.DataFrame]:
-        """Yield each chunk as a DataFrame. They too are kept, if there is room for them."""
-        frames = []
-        for frame in self._frames or (self.frame(*part[1:]) for part in self.tables()):
+    def chunks(self) -> Iterator[Chunk]:
+        """Yield each `chunk`. They too are kept, if there is room for them."""
+        chunks = []
+        for chunk in self._chunks or (self.chunk(*part[1:]) for part in self.tables()):
             cells = sum(len(index) for _, index in self._held) * len(self._kept)
-            frames += [frame] if 0 < 8 * cells <= self._room else []
-            yield frame
-        self._frames = frames
+            chunks += [chunk] if 0 < 8 * cells <= self._room else []
+            yield chunk
+        self._chunks = chunks

@@ -9,9 +9,9 @@ from itertools import compress, count, takewhile
 from operator import not_
 from typing import Any
 
-import pandas as pd
 import pyarrow as pa
 
+from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.columns.names import INDEX_NAME, as_names
 from bayesgraph.data.files.dialect import SAMPLE_CHARACTERS, Layout, find_layout
 from bayesgraph.data.files.parsing import Part, text_parts
@@ -158,10 +158,10 @@ class TableFile:
         names, start = [self.schema.names[at] for at in kept], 1
         size = max(1024, _PARQUET_CELLS // (len(names) or 1))
         for batch in self._parquet().iter_batches(size, columns=names):
-            rows = pd.RangeIndex(start, start := start + len(batch))
+            rows = range(start, start := start + len(batch))
             yield dict(zip(kept, batch.columns, strict=True)), rows
         if start == 1:
-            yield {at: pa.nulls(0, self.schema.types[at]) for at in kept}, pd.RangeIndex(0)
+            yield {at: pa.nulls(0, self.schema.types[at]) for at in kept}, range(0)
 
 
 def _check_options(name: str, separator: Any, decimal: Any, encoding: Any, header: Any) -> None:

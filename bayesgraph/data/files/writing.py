@@ -1,5 +1,7 @@
 """Write a table in chunks, as CSV, TSV, Parquet or an Excel workbook."""
 
+from __future__ import annotations
+
 import os
 import sys
 from collections.abc import Iterator, Mapping
@@ -9,10 +11,12 @@ from gzip import GzipFile
 from itertools import chain
 from typing import Any
 
-import pandas as pd
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from bayesgraph.data import deferred_pandas as pd
+from bayesgraph.data.columns.buffers import arrow_text, arrow_texts, from_numpy
 from bayesgraph.data.files.workbook_writing import write_workbook
 from bayesgraph.errors import DataError
 from bayesgraph.runtime.files import PathLike, replacing
@@ -22,6 +26,7 @@ _SEPARATORS = {".csv": None, ".txt": None, ".tsv": "\t"}
 _BATCH_CELLS = 1 << 19
 _MIXED = ("mixed", "mixed-integer")  # labels of several types, which are written as text
 _PARQUET = (".parquet", ".pq")
+_EMPTY, _NEWLINE, _QUOTE, _GUARD = arrow_texts(["", "\n", '"', "'"])
 _FORMULA = r"^\s*(=|[+@-].)"
 _SIGNED_NUMBER = r"^\s*[+-][\d.,]+([eE][+-]?\d+)?\s*$"
 
@@ -104,7 +109,7 @@ def _write_text(tables: Iterator[pa.Table], file: Any, separator: str, decimal: 
     rows, as_lines = 0, partial(_lines, separator, decimal)
     for number, table in enumerate(tables):
         if number == 0:
-            names = _cells(pa.array(table.column_names), separator, decimal).to_pylist()
+            names = _cells(arrow_texts(table.column_names), separator, decimal).to_pylist()
             file.write((separator.join(names) + "\n").encode())
         batches = table.to_batches(max(1, _BATCH_CELLS // table.num_columns))
         for some in row_blocks(len(batches), 32):
@@ -115,24 +120,27 @@ def _write_text(tables: Iterator[pa.Table], file: Any, separator: str, decimal: 
 
 def _lines(separator: str, decimal: str, batch: pa.RecordBatch) -> Any:
     columns = [_cells(column, separator, decimal) for column in batch.columns]
-    ended = pa.concat_arrays([pc.binary_join_element_wise(*columns, separator), pa.array([""])])
-    return pc.binary_join(pa.ListArray.from_arrays([0, len(ended)], ended), "\n")[0].as_buffer()
+    lines = pc.binary_join_element_wise(*columns, arrow_text(separator))
+    ended = pa.concat_arrays([lines, arrow_texts([""])])
+    whole = pa.ListArray.from_arrays(from_numpy(np.array([0, len(ended)], np.int32)), ended)
+    return pc.binary_join(whole, _NEWLINE)[0].as_buffer()
 
 
 def _cells(column: pa.Array, separator: str, decimal: str) -> pa.Array:
     """Return a column as the text of its cells."""
     if pa.types.is_dictionary(column.type):
-        return _cells(column.dictionary, separator, decimal).take(column.indices).fill_null("")
+        return _cells(column.dictionary, separator, decimal).take(column.indices).fill_null(_EMPTY)
     if isinstance(column.type, pa.ExtensionType):  # pandas' periods and intervals
         column = pa.array(column.to_pandas().astype("string"))
     if pa.types.is_nested(column.type):
         raise DataError(f"A column of {column.type} cannot be written as text. Write Parquet")
-    texts = column.cast(pa.string()).fill_null("")
+    texts = column.cast(pa.string()).fill_null(_EMPTY)
     if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
         return texts if decimal == "." else pc.replace_substring(texts, ".", decimal)
     formula = pc.match_substring_regex(texts, _FORMULA)
     formula = pc.and_not(formula, pc.match_substring_regex(texts, _SIGNED_NUMBER))
-    texts = pc.if_else(formula, pc.binary_join_element_wise("'", texts, ""), texts)
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(texts, '"', '""'), '"', "")
+    texts = pc.if_else(formula, pc.binary_join_element_wise(_GUARD, texts, _EMPTY), texts)
+    doubled = pc.replace_substring(texts, '"', '""')
+    quoted = pc.binary_join_element_wise(_QUOTE, doubled, _QUOTE, _EMPTY)
     special = pc.match_substring_regex(texts, rf'["\r\n\x{{{ord(separator):x}}}]')
     return pc.if_else(special, quoted, texts)

@@ -6,7 +6,6 @@ from numbers import Real
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesgraph.data import encode
 from bayesgraph.data.moments import Moments
@@ -174,7 +173,7 @@ def _family_marginals(net: Network) -> Statistics:
     tables = [
         v for v, node in enumerate(net.nodes) if not (node.form.compact or node.form.continuous)
     ]
-    counts = net.model.expectation(Rows({}, {}, None, pd.RangeIndex(1)), tables)[1]
+    counts = net.model.expectation(Rows({}, {}, None, range(1)), tables)[1]
     return {net.variables[v]: own for v, own in zip(tables, counts, strict=True)}
 
 

@@ -7,7 +7,6 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from bayesgraph.data.rounding import finer_step, rounding
 from bayesgraph.data.rows import Rows
@@ -103,7 +102,7 @@ def no_rows(nodes: Sequence[Node]) -> Rows:
     """Return a table with a column for each node, and no row."""
     variables = {node.name: node.variable for node in nodes}
     columns = {name: np.zeros(0, "f8" if v.continuous else "i1") for name, v in variables.items()}
-    return Rows(variables, columns, None, pd.RangeIndex(0))
+    return Rows(variables, columns, None, range(0))
 
 
 def log_likelihood(nodes: Sequence[Node], statistics: Statistics) -> float:
