@@ -2,6 +2,9 @@
 
 from __future__ import annotations
 
+import re
+import warnings
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -10,6 +13,13 @@ from bayesgraph.data import deferred_pandas as pd
 from bayesgraph.data.step_length import DAY, Every
 from bayesgraph.errors import DataError, listing
 from bayesgraph.variables import to_label
+
+_DIGITS = {"%Y%m%d": 10**4, "%Y%m": 100}  # dates as whole numbers, each with the worth of a year
+_QUARTER = re.compile(r"(\d{4})[- ]?Q([1-4])|Q([1-4])[- ]?(\d{4})", re.IGNORECASE)
+_NAMED_MONTH = re.compile(
+    r"(?=.*\b\d{4}\b).*\b(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)", re.IGNORECASE
+)
+_WORKED = 15  # so many days, with none at a weekend, are no accident
 
 
 class Clock(NamedTuple):
@@ -21,11 +31,15 @@ class Clock(NamedTuple):
     unit: str
     zone: Any = None
     periods: Any = None  # their frequency, if the column holds periods
+    digits: str = ""  # their format, if it holds dates as whole numbers
 
     @classmethod
     def of(cls, column: pd.Index, name: str, every: Every | None) -> Clock:
         """Read whole numbers, dates, periods or durations. `every` settles which calendar."""
         times = typed_times(column, name)
+        if times.dtype.kind in "iu" and (not every or every.unit) and (dated := _in_digits(times)):
+            every = every if "%d" in dated[1] else Every("month", 1)
+            return cls.of(dated[0], name, every)._replace(digits=dated[1])
         periods = times.freq if isinstance(times, pd.PeriodIndex) else None
         times = times.to_timestamp() if periods else times
         if isinstance(times, pd.TimedeltaIndex):
@@ -35,11 +49,11 @@ class Clock(NamedTuple):
         local, wanted = times.tz_localize(None), every.unit if every else ""
         days = local.to_numpy().astype("M8[D]")
         one_hour = not np.ptp(local.to_numpy() - days).astype(int) if len(days) else True
-        if wanted == "business day":
+        if wanted == "business day" or (not wanted and one_hour and _working(days)):
             if (off := ~np.is_busday(days)).any():
                 raise DataError(f"{name} has {listing(map(to_label, times[off]), 5)}, at a weekend")
             ticks = np.busday_count(np.datetime64("1970-01-01"), days)
-            return cls(name, local, ticks, wanted, times.tz, periods)
+            return cls(name, local, ticks, "business day", times.tz, periods)
         if wanted == "month" or (wanted != "nanosecond" and one_hour and _monthly(local)):
             ticks = days.astype("M8[M]").astype(np.int64)
             return cls(name, local, ticks, "month", times.tz, periods)
@@ -83,6 +97,8 @@ class Clock(NamedTuple):
             )
         if self.unit and (later == (same := later.as_unit(times.unit))).all():
             later = same
+        if self.digits:
+            later = later.strftime(self.digits).astype(np.int64)
         if self.zone:
             later = later.tz_localize(self.zone, np.ones(len(later), bool), "shift_forward")
         return (later.to_period(self.periods) if self.periods else later).rename(self.name)
@@ -91,6 +107,44 @@ class Clock(NamedTuple):
 def _monthly(dates: pd.DatetimeIndex) -> bool:
     """Tell whether several dates all fall on one day of the month, or all on its last."""
     return dates.nunique() > 1 and (dates.day.nunique() == 1 or dates.is_month_end.all())
+
+
+def _working(days: np.ndarray) -> bool:
+    """Tell whether some days are most of the weekdays that they span, and nothing else."""
+    if not np.is_busday(days).all() or len(days := np.unique(days)) < _WORKED:
+        return False
+    return np.median(np.busday_count(days[:-1], days[1:])) == 1
+
+
+def _in_digits(numbers: pd.Index) -> tuple[pd.Index, str] | None:
+    """Return the dates and their format, if every number is one such as 20240331 or 202403."""
+    for spelling, year in _DIGITS.items():
+        if len(numbers) and 1700 * year < numbers[0] < 2200 * year:
+            codes, each = numbers.factorize()
+            dates = pd.to_datetime(each.astype(str), errors="coerce", format=spelling)
+            if not dates.hasnans and each.min() > 1700 * year:
+                return dates[codes], spelling
+    return None
+
+
+def _spelt(texts: pd.Index) -> pd.Index:
+    """Return distinct texts as quarters or dates, with NaT for one that is neither for certain."""
+    if all(map(_QUARTER.fullmatch, texts)):
+        return pd.PeriodIndex([_QUARTER.sub(r"\1\4Q\2\3", own) for own in texts], freq="Q")
+    zoned = bool(re.search(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d)", texts[0]))
+    read = partial(pd.to_datetime, texts, errors="coerce", utc=zoned)
+    if not (dates := read(format="ISO8601")).hasnans:
+        return dates
+    if all(map(_NAMED_MONTH.match, texts)):
+        return read(format="mixed")
+    with warnings.catch_warnings(action="ignore"):  # that only one of the orders is possible
+        formats = {
+            pd.tseries.api.guess_datetime_format(texts[0], dayfirst=own) or ""
+            for own in (False, True)
+        }
+    tried = (read(format=own) for own in formats if "%Y" in own[1:])
+    whole = [own for own in tried if not own.hasnans]
+    return whole[0] if whole and whole[0].equals(whole[-1]) else dates
 
 
 def typed_times(column: pd.Index, name: str) -> pd.Index:
@@ -105,13 +159,13 @@ def typed_times(column: pd.Index, name: str) -> pd.Index:
     if np.isfinite(numbers).all():
         wrong, found = numbers % 1 != 0, pd.Index(numbers.astype(np.int64))
     else:
-        texts = column.astype(str)
-        zoned = bool(texts[:1].str.contains(r":\d\d(?:\.\d+)? ?(?:Z|[+-]\d\d)").any())
-        found = pd.to_datetime(texts, errors="coerce", format="ISO8601", utc=zoned)
+        codes, texts = column.astype(str).factorize()
+        found = _spelt(texts)[codes]
         wrong = found.isna()
     if wrong.any():
         raise DataError(
             f"{name} has {listing(map(repr, map(to_label, column[wrong].unique())), 5)}. Times must"
-            " be whole numbers, or dates such as 2024-03-31. Convert them, or leave time out"
+            " be whole numbers, quarters such as 2024Q1, or dates such as 2024-03-31 that can be"
+            " read in only one way. Convert them, or leave time out"
         )
     return found

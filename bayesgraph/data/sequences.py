@@ -206,6 +206,8 @@ def sequence_keys(frame: pd.DataFrame, by: Any) -> tuple[np.ndarray | None, pd.I
 
 
 def _clock(frame: pd.DataFrame, timing: Timing) -> tuple[Clock | None, Every | None]:
+    if len(as_names(timing.time)) > 1:
+        raise DataError("time is one column. Join the parts into a date, or a text such as 2024Q1")
     if timing.time is not None:
         column = column_or_level(frame, timing.time)
     elif isinstance(frame.index, pd.DatetimeIndex | pd.PeriodIndex):

@@ -21,6 +21,8 @@ CALENDARS = {
     "months' ends": pd.date_range("2023-10-31", periods=7, freq="ME"),
     "quarters": pd.period_range("2023Q3", periods=7, freq="Q"),
     "years long ago": pd.date_range("1500-01-01", periods=7, freq="YS", unit="s"),
+    "days as digits": pd.date_range("2024-02-26", periods=7).strftime("%Y%m%d").astype(int),
+    "months as digits": pd.Index([202310, 202311, 202312, 202401, 202402, 202403, 202404]),
     "durations": pd.timedelta_range(0, periods=7, freq="250ms"),
 }
 
@@ -42,6 +44,34 @@ def test_dates_may_be_text_or_objects_and_may_be_the_index(spelling):
     assert WALK.log_likelihood(frame.set_index("day"), time="day") == pytest.approx(true)
     dated = frame[["Y"]].set_axis(pd.to_datetime(frame["day"]))
     assert WALK.log_likelihood(dated) == pytest.approx(true)
+
+
+@pytest.mark.parametrize(
+    ("step", "spelling"),
+    [
+        ("Q", "%YQ%q"),
+        ("Q", "Q%q %Y"),
+        ("M", "%b-1-%Y"),
+        ("M", "%B %Y"),
+        ("D", "%d %b %Y"),
+        ("D", "%d/%m/%Y"),
+        ("D", "%m/%d/%Y"),
+        ("D", "%d.%m.%Y"),
+    ],
+)
+def test_a_time_may_have_any_spelling_that_can_be_read_in_one_way(step, spelling):
+    times = pd.period_range("2024-05-10", periods=6, freq=step)
+    frame = pd.DataFrame({"when": times[:5].strftime(spelling), "Y": Y}).iloc[KEPT]
+    found = WALK.forecast(frame, "X", time="when")
+    assert_allclose(found, WALK.forecast({"Y": Y}, "X"))
+    assert pd.Period(found.index[0], step) == times[5]
+
+
+def test_weeks_of_weekdays_alone_go_in_business_days_with_holidays_as_gaps():
+    frame = pd.DataFrame({"day": pd.bdate_range("2024-03-04", periods=20), "Y": np.arange(20.0)})
+    found = WALK.forecast(frame.drop(index=17), "X", time="day")
+    assert found.index.tolist() == [pd.Timestamp("2024-04-01")]
+    assert_allclose(found, WALK.forecast(frame[["Y"]].replace(17, np.nan), "X"))
 
 
 def test_a_model_keeps_its_step_so_that_sparse_rows_are_not_taken_for_neighbours(tmp_path):
