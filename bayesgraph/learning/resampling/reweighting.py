@@ -60,7 +60,8 @@ class Weigher:
         sizes = {node.name: len(node.variable.states) for node in net.nodes}
         shapes = ((node.form, [sizes[name] for name in node.family]) for node in net.nodes)
         widths = [form.free_parameters(shape) + 1 for form, shape in shapes if not all(shape)]
-        return cls(copies, scale, min(1 + 3 * max(widths, default=0) / copies.sum(), _MOST_SPREAD))
+        spread = min(1 + 3 * max(widths, default=0) / copies.sum(), _MOST_SPREAD)
+        return cls(copies, scale, round(spread, 2))  # at exactly 1, a draw takes a tenth the time
 
     def draw(self, count: int, random: np.random.Generator) -> np.ndarray:
         """Return the weights of so many resamples, with axes (row, sample)."""

@@ -201,3 +201,13 @@ def test_mistakes(question, options, message):
 def test_too_few_resamples_are_said_to_be_so():
     with pytest.warns(UserWarning, match="span only a 80.0% interval"):
         bg.interval("smoke -> bronc", ASIA, bronc, resamples=9)
+
+
+def test_a_mean_by_group_has_the_interval_of_its_standard_error():
+    rows = lines(900).assign(G=["a", "b", "b"] * 300)
+    found = bg.interval(
+        "G -> Z", rows, lambda net: {g: net.query("Z", {"G": g}).mean for g in "ab"}, forms="plain"
+    )
+    for group, own in rows.groupby("G")["Z"]:
+        assert found[group].draws.mean() == pytest.approx(own.mean(), abs=own.sem() / 4)
+        assert found[group].draws.std() == pytest.approx(own.sem(), rel=0.15)
