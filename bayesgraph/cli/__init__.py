@@ -19,7 +19,7 @@ def main(arguments: Sequence[str] | None = None) -> NoReturn:
     """Run a command and exit. A user's mistake gets one message on stderr, and status 2."""
     if arguments is None:
         # Imports make many lasting objects. Sweeping them, then and at exit, delays a small query.
-        gc.set_threshold(50_000)
+        gc.set_threshold(300_000)
         atexit.register(gc.freeze)
     with escaped_streams():
         status = _run(list(sys.argv[1:] if arguments is None else arguments))

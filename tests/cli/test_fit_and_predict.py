@@ -1,4 +1,6 @@
 import json
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -60,3 +62,17 @@ def test_a_fault_in_a_row_leaves_the_old_output_whole(run, tmp_path):
 def test_a_column_that_is_all_gaps_is_filled(run, tmp_path):
     (tmp_path / "rows.csv").write_text("lung,either\nyes,\n")
     assert run("predict asia rows.csv --impute") == "lung,either\nyes,yes\n"
+
+
+def test_small_jobs_on_a_text_file_load_no_heavy_library(tmp_path):
+    rows = "".join(f"{n % 7},{n % 3}5;{'ab'[n % 2]};{'?xy'[n % 3]}\n" for n in range(24))
+    (tmp_path / "t.csv").write_text(f"Title\n\nSize;Sort;Mark\n{rows};;\n")
+    code = (
+        "import sys; from bayesgraph.cli.app import run\n"
+        "run('learn t.csv -o learnt.json --bins 2 --columns Size,Sort'.split())\n"
+        "run('fit Mark<-Sort->Size t.csv -o t.yaml --forms plain'.split())\n"
+        "run('predict t.yaml t.csv Sort -o out.csv'.split()); print(*sys.modules)"
+    )
+    printed = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
+    assert "Wrote out.csv: 25 rows" in printed
+    assert not {"numba", "pandas", "scipy", "networkx", "sklearn"} & set(printed.split())

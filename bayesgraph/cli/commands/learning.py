@@ -49,15 +49,15 @@ def fit(
 
 def _deliver(net: Any, output: str | None, facts: dict[str, Any] | None, summary: object) -> None:
     """Save or print the model. Print any `facts` as JSON, or else a saved model's `summary`."""
-    from bayesgraph.formats import rewriting
-    from bayesgraph.formats.native import yaml_format
-
     if output is not None:
         bg.save(net, output)
     if facts is not None:
         named = {"parameters": net.parameters} if net.parameters else {}
         print_json(facts | ({"nodes": net.to_dict(), **named} if output is None else {}))
     elif output is None:
+        from bayesgraph.formats import rewriting
+        from bayesgraph.formats.native import yaml_format
+
         sys.stdout.buffer.write(rewriting.content(net, yaml_format, "standard output"))
     else:
         print(f"{summary}\nWrote {output}: {net.size_text()}".removeprefix("\n"))

@@ -69,10 +69,10 @@ def predict(
     mark = data.separator if data.separator in (";", "|") else ","
     reader = Reader(data, [node.variable for node in net.nodes], every_row=True, room=0)
     decimal = "." if mark == "," else reader.decimal
-    fill = partial(net.impute, draws=draws, seed=generator(seed), unknown=unknown)
-    tables = _scored(
-        net, reader, names, fill if impute or draws else None, unknown, is_workbook(output)
-    )
+    fill = None
+    if impute or draws:
+        fill = partial(net.impute, draws=draws, seed=generator(seed), unknown=unknown)
+    tables = _scored(net, reader, names, fill, unknown, is_workbook(output))
     rows = write_table(tables, output, mark, decimal)
     for note in reader.notes():
         click.echo(printable(note), err=True)

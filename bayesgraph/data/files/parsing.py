@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from itertools import islice
 from typing import Any, NoReturn
@@ -16,6 +17,7 @@ from bayesgraph.data.files.dialect import SPACES, Layout, split_rows
 from bayesgraph.data.files.non_data_rows import empty_rows, refuse_broken_end, repeated_headers
 from bayesgraph.data.rows import picked
 from bayesgraph.errors import DataError
+from bayesgraph.runtime.settings import limits
 from bayesgraph.runtime.threads import map_blocks
 
 _BLOCK_BYTES = 1 << 20  # small enough to stay in the processor's cache; also the longest row
@@ -29,8 +31,9 @@ def map_cells(
     functions: Mapping[int, Callable[[Any], Any]], columns: Any, rows: int
 ) -> dict[int, Any]:
     """Return each position's function of its column, on threads if the `rows` are worth it."""
-    threads = None if rows > 10_000 else 1
-    results = map_blocks(lambda at: functions[at](columns[at]), [*functions], "Reading", threads)
+    if rows <= 10_000:
+        return {at: function(columns[at]) for at, function in functions.items()}
+    results = map_blocks(lambda at: functions[at](columns[at]), [*functions], "Reading")
     return dict(zip(functions, results, strict=True))
 
 
@@ -59,7 +62,7 @@ def text_parts(
         return np.flatnonzero(blank) + layout.header_row + 1
 
     spaced = layout.separator == SPACES
-    for table in _spaced(rows(), layout) if spaced else _parsed(opened(), layout, encoding):
+    for table in _spaced(rows(), layout) if spaced else _ahead(_parsed(opened(), layout, encoding)):
         index: Any = range(start, start := start + len(table))
         empty = empty_rows(table)
         if every_row and empty.any():
@@ -69,6 +72,17 @@ def text_parts(
         if len(table):
             refuse_broken_end(table, index, layout.separator)
         yield map_cells(dict.fromkeys(kept, _packed), table, len(table)), index
+
+
+def _ahead(tables: Iterator[pa.Table]) -> Iterator[pa.Table]:
+    """Yield each table while a thread parses the next, which takes as long as all the rest."""
+    table = next(tables)
+    with ThreadPoolExecutor(1) as pool:
+        while table is not None:
+            more = limits.threads > 1 and table.get_total_buffer_size() > _CHUNK_BYTES
+            coming = pool.submit(next, tables, None) if more else None
+            yield table
+            table = coming.result() if coming else next(tables, None)
 
 
 def _packed(column: pa.ChunkedArray) -> pa.Array:

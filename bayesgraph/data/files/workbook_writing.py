@@ -5,7 +5,6 @@ from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from datetime import date, datetime, time
 from math import isfinite
-from tempfile import TemporaryDirectory
 from typing import Any
 
 import pyarrow as pa
@@ -23,6 +22,8 @@ _TIMES = {date: "yyyy-mm-dd", datetime: "yyyy-mm-dd hh:mm:ss", time: "hh:mm:ss"}
 
 def write_workbook(sheets: Mapping[str, Iterable[pa.Table]], path: PathLike) -> int:
     """Write each sheet's tables end to end, and return the number of rows."""
+    from tempfile import TemporaryDirectory
+
     from xlsxwriter import Workbook
     from xlsxwriter.exceptions import XlsxWriterException
 

@@ -36,7 +36,9 @@ class ExchangeFile:
     """Rewrites the `text` of a file, which holds the network `held`."""
 
     def __init__(self, module: Any, text: str, held: Any) -> None:
-        self.module, self.rules, self.text, self.held = module, RULES[module.__name__], text, held
+        self.module, self.text, self.held = module, text, held
+        self.rules = RULES[module.__name__.rpartition(".")[2]](module)
+        self._outlines: dict[tuple[str, tuple[str, ...]], Part] = {}
         names, states = set[object](), set[object]()
         for part in self._outline(text, held).walk():
             names.add(part.node)
@@ -101,7 +103,9 @@ class ExchangeFile:
         return self.rules.adapted(text, self.text)
 
     def _outline(self, text: str, net: Any) -> Part:
-        return with_notes(self.rules.outline(text, net.variables), self.module.DIALECT.comment)
+        if (key := (text, net.variables)) not in self._outlines:
+            self._outlines[key] = with_notes(self.rules.outline(*key), self.module.DIALECT.comment)
+        return self._outlines[key]
 
     def _words(self, part: Part) -> list[re.Match[str]]:
         end = part.text.rfind("</", part.inner, part.end) if self.rules.is_xml else part.end

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
-from bayesgraph.formats.exchange import bif, hugin, netica, uai, xml_tree
 from bayesgraph.formats.exchange.draft import Order
 from bayesgraph.formats.rewriting.exchange_parts import brace_parts, uai_parts, xml_parts
 from bayesgraph.formats.rewriting.text_parts import Part, edited
@@ -34,9 +34,8 @@ class Rules:
     is_xml: bool = False
 
 
-def _braces(module: object, is_bif: bool = False) -> Callable[[str, Sequence[str]], Part]:
-    comment, string = vars(module)["COMMENT"], vars(module)["STRING"]
-    return lambda text, names: brace_parts(text, comment, string, set(names), is_bif)
+def _braces(module: Any, is_bif: bool = False) -> Callable[[str, Sequence[str]], Part]:
+    return lambda text, names: brace_parts(text, module.COMMENT, module.STRING, set(names), is_bif)
 
 
 def _in_their_version(ours: str, theirs: str) -> str:
@@ -67,8 +66,8 @@ def _in_their_scopes(ours: str, theirs: str) -> str:
 
 
 _XML_COMMENT = r"<!--(?s:.*?)-->"
-RULES = {
-    bif.__name__: Rules(
+RULES: dict[str, Callable[[Any], Rules]] = {
+    "bif": lambda bif: Rules(
         _braces(bif, is_bif=True),
         bif.COMMENT,
         states=("type",),
@@ -78,7 +77,7 @@ RULES = {
         orders=("child slowest",),
         position="property position",
     ),
-    hugin.__name__: Rules(
+    "hugin": lambda hugin: Rules(
         _braces(hugin),
         hugin.COMMENT,
         states=("states", "state_values", "subtype"),
@@ -91,7 +90,7 @@ RULES = {
         by_rows=("experience", "fading"),
         mentions=("model_nodes", "model_data", "hr_linkmode", "inputs", "outputs"),
     ),
-    netica.__name__: Rules(
+    "netica": lambda netica: Rules(
         _braces(netica),
         netica.COMMENT,
         states=(
@@ -107,7 +106,7 @@ RULES = {
         mentions=("equation", "inputs", "evidence", "nodes", "elimorder"),
         adapted=_in_their_view,
     ),
-    f"{xml_tree.__package__}.xdsl": Rules(
+    "xdsl": lambda _: Rules(
         lambda text, _: xml_parts(text),
         _XML_COMMENT,
         states=("state", "discretization"),
@@ -128,7 +127,7 @@ RULES = {
         mentions=("definition", "expression"),
         is_xml=True,
     ),
-    f"{xml_tree.__package__}.xmlbif": Rules(
+    "xmlbif": lambda _: Rules(
         lambda text, _: xml_parts(text),
         _XML_COMMENT,
         states=("outcome", "value"),
@@ -140,10 +139,11 @@ RULES = {
         adapted=_in_their_version,
         is_xml=True,
     ),
-    uai.__name__: Rules(
+    "uai": lambda _: Rules(
         uai_parts,
         r"#[^\n]*+",
         orders=("usual", "parents reversed", "child slowest"),
         adapted=_in_their_scopes,
     ),
 }
+"""By the name of a format's module, which each is given. So only that one need be imported."""
