@@ -108,7 +108,8 @@ def attempt(
         plan.steps, plan.scopes, plan.windows, plan.column, factors.card, theta, factors.floors,
         in_logs, codes, logs, z, each, total, work, lanes, control,
     )  # fmt: skip
-    kernel = execute.sized((2 * plan.work + 100 * len(plan.steps)) * rows * plan.slices)
+    setting_up = (plan.work + 100 * len(plan.steps)) * -(-rows // lanes)  # once for all lanes
+    kernel = execute.sized((plan.work * rows + setting_up) * plan.slices)
     if plan.work * (20 if in_logs else 1) < LONG_WORK:
         lost = kernel(*arguments)
     else:
