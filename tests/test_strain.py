@@ -41,8 +41,8 @@ def test_two_first_runs_at_once_from_a_read_only_folder_with_an_awkward_name(tmp
     home = tmp_path / "home"
     home.mkdir() if cache == "writable" else home.touch()
     code = """import bayesgraph as bg
-from bayesgraph.engine.planning.prune import prune
-prune.compiled
+from bayesgraph.engine.planning.drawing_up import draw_up
+draw_up.compiled
 print(bg.__file__, bg.example("asia").query("lung", {"smoke": "yes"})["yes"])"""
     environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
     environment.pop("NUMBA_CACHE_DIR", None)

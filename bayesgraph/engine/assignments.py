@@ -42,7 +42,7 @@ def most_probable(
     variables = np.array(plan.query.maximised, np.int64)
     rows = codes.shape[1]
     best = np.zeros((len(variables), rows), np.int32)
-    outcome = Outcome(np.zeros((3, rows)), np.empty((0, rows)), np.empty(0))
+    outcome = Outcome(rows)
     for block in row_blocks(rows, lanes_for(plan)):
         chunk, weights = codes[:, block].copy(), logs[:, block].copy()
         for part in slices(factors, plan, chunk) if plan.sliced else [chunk]:
@@ -128,7 +128,7 @@ def _trace(
     columns, lanes = plan.column[variables], done.codes.shape[1]
     states[columns >= 0] = done.codes[columns[columns >= 0]]
     theta = factors.log_theta if done.in_logs else factors.theta
-    trace_back.sized((50 + 20 * states.shape[1]) * len(plan.steps))(
+    trace_back.sized((50 + 20 * states.shape[1]) * plan.length)(
         plan.steps, plan.scopes, factors.card, theta, done.in_logs, done.work, lanes, place,
         uniforms, states,
     )  # fmt: skip

@@ -7,6 +7,8 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesgraph.engine import opcodes
+from bayesgraph.engine.opcodes import COLUMNS
+from bayesgraph.runtime.jit import routine
 
 Windows = tuple[int, ...]
 """Some windows, end to end. See `opcodes`."""
@@ -49,19 +51,32 @@ class Plan(NamedTuple):
     """Plain data that `execute` runs. With `sliced`, it runs once for each of their states."""
 
     query: Query
-    steps: np.ndarray
-    scopes: np.ndarray
-    windows: np.ndarray
-    column: np.ndarray
+    packed: np.ndarray  # see `unpack`. Each array that enters or leaves a kernel costs time
+    length: int  # its steps
     memory: int  # entries of workspace for one row
     work: float  # multiplications for one row and one slice
+    all_work: float  # the same, over all slices
     sliced: tuple[int, ...] = ()
     slices: int = 1
 
-    @property
-    def all_work(self) -> float:
-        """The multiplications for one row, over all slices."""
-        return self.work * self.slices
+    steps = property(lambda self: unpack(self.packed)[0])
+    scopes = property(lambda self: unpack(self.packed)[1])
+    column = property(lambda self: unpack(self.packed)[2])
+    windows = property(lambda self: unpack(self.packed)[3])
+
+
+@routine()
+def unpack(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return views of a plan's steps, their scopes, each variable's column and the windows.
+
+    They lie end to end, after the number of steps, the longest scope and the number of variables.
+    """
+    length, width = packed[0], packed[1]
+    a = 3 + length * COLUMNS
+    b = a + length * width
+    c = b + packed[2]
+    steps, scopes = packed[3:a].reshape((length, COLUMNS)), packed[a:b].reshape((length, width))
+    return steps, scopes, packed[b:c], packed[c:]
 
 
 class PlanCache:
@@ -77,13 +92,9 @@ class PlanCache:
         """Keep a plan, forgetting the oldest to make room, and return it."""
         with self._lock:
             if self._plans.setdefault(key, plan) is plan:
-                self._bytes += _bytes(plan)
+                self._bytes += plan.packed.nbytes
             while len(self._plans) > 1 and (
                 len(self._plans) > _MOST_PLANS or self._bytes > _MOST_PLAN_BYTES
             ):
-                self._bytes -= _bytes(self._plans.pop(next(iter(self._plans))))
+                self._bytes -= self._plans.pop(next(iter(self._plans))).packed.nbytes
         return plan
-
-
-def _bytes(plan: Plan) -> int:
-    return plan.steps.nbytes + plan.scopes.nbytes + plan.windows.nbytes + plan.column.nbytes

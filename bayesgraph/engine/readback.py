@@ -51,10 +51,10 @@ class Readback:
 
         Also tell whether they are the true values. If not, each is off by a factor of its own.
         """
-        sizes, steps = self._sizes, self._plan.steps.copy()
+        sizes = self._sizes
+        kept = self._plan._replace(packed=self._plan.packed.copy(), memory=self.entries)
         offsets = sizes.cumsum() - sizes
-        steps[sizes > 0, OFFSET] = offsets[sizes > 0]
-        kept = self._plan._replace(steps=steps, memory=self.entries)
+        kept.steps[sizes > 0, OFFSET] = offsets[sizes > 0]
         done = assignments.forward(factors, kept, codes, logs)
         values = {s: done.work[offsets[s] : offsets[s] + sizes[s]] for s in wanted}
         for s in values.keys() - {self._last} if done.in_logs else ():

@@ -1,14 +1,13 @@
 """Running a plan: in floats if they hold, in logs if not, and slice by slice if it must be."""
 
 from collections.abc import Callable, Iterator
-from contextlib import suppress
 from itertools import product
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bayesgraph.engine.factors import Factors
-from bayesgraph.engine.kernels.execute import DONE, MASS, SHIFT, STOP, WEIGHT, execute
+from bayesgraph.engine.kernels.execute import DONE, MASS, SHIFT, STOP, execute
 from bayesgraph.engine.opcodes import WORK
 from bayesgraph.engine.plans import Plan
 from bayesgraph.runtime.progress import Progress
@@ -20,14 +19,36 @@ _LANE_ENTRIES = 1 << 22  # a chunk of rows should stay in cache
 LONG_WORK = 3e8  # a run of this many multiplications is watched, for progress and Ctrl-C
 _MOST_SPARE = 1 << 24  # entries of workspace that are kept between runs
 _spare: list[np.ndarray] = []
+_UNWEIGHTED = np.empty(0)
 
 
-class Outcome(NamedTuple):
-    """What a run gives. `each` has axes (entry, row); an impossible row is all zeros there."""
+class Outcome:
+    """What a run gives, in the one array that `execute` fills."""
 
-    z: np.ndarray
-    each: np.ndarray
-    total: np.ndarray
+    __slots__ = ("_each", "_rows", "flat")
+
+    def __init__(self, rows: int, each: int = 0, total: int = 0) -> None:
+        self.flat, self._rows, self._each = np.zeros((2 + each) * rows + total + 2), rows, each
+
+    @property
+    def z(self) -> np.ndarray:
+        """Each row's Z, as a MASS and a SHIFT."""
+        return self.flat[: 2 * self._rows].reshape(2, self._rows)
+
+    @property
+    def results(self) -> np.ndarray:
+        """`each`, flat."""
+        return self.flat[2 * self._rows : (2 + self._each) * self._rows]
+
+    @property
+    def each(self) -> np.ndarray:
+        """The results with axes (entry, row). An impossible row is all zeros."""
+        return self.results.reshape(self._each, self._rows)
+
+    @property
+    def total(self) -> np.ndarray:
+        """The results that are summed over the rows."""
+        return self.flat[(2 + self._each) * self._rows : STOP]
 
     @property
     def possible(self) -> np.ndarray:
@@ -37,7 +58,7 @@ class Outcome(NamedTuple):
     @property
     def first(self) -> tuple[float, float]:
         """The first row's Z, as a mass and the log of the scale that was taken out of it."""
-        return self.z.item(MASS, 0), self.z.item(SHIFT, 0)
+        return self.flat.item(0), self.flat.item(self._rows)
 
     @property
     def log_z(self) -> np.ndarray:
@@ -69,7 +90,8 @@ def run(
     if lost:
         again = np.isnan(outcome.z[MASS])
         codes, logs = codes.compress(again, 1), logs.compress(again, 1)
-        redone, _ = attempt(factors, plan, codes, logs, outcome.z[WEIGHT, again], work, lanes, True)
+        weights = None if weights is None else weights[again]
+        redone, _ = attempt(factors, plan, codes, logs, weights, work, lanes, True)
         outcome.z[:, again], outcome.each[:, again] = redone.z, redone.each
         outcome.total[:] += redone.total
     if len(work) <= _MOST_SPARE and len(_spare) < limits.threads:
@@ -79,10 +101,12 @@ def run(
 
 def _take_workspace(size: int) -> np.ndarray:
     """Reuse a workspace if one is large enough: touching fresh pages costs more than most steps."""
-    with suppress(IndexError):
+    try:
         if len(work := _spare.pop()) >= size:
             return work
         del work
+    except IndexError:
+        pass
     work = np.empty(size + 8)
     return work[-work.ctypes.data % 64 // 8 :]  # on a cache line, vector loads are a quarter faster
 
@@ -98,23 +122,20 @@ def attempt(
     in_logs: bool,
 ) -> tuple[Outcome, int]:
     """Run the kernel once, in floats or in logs. Also return how many rows lost their range."""
-    rows = codes.shape[1]
-    z = np.empty((3, rows))
-    z[WEIGHT] = 1.0 if weights is None else weights
-    each, total = np.zeros((plan.query.each, rows)), np.zeros(plan.query.total)
-    control = np.zeros(2, np.int64)
-    theta = factors.log_theta if in_logs else factors.theta
+    rows, query = codes.shape[1], plan.query
+    outcome = Outcome(rows, query.each, query.total)
     arguments = (
-        plan.steps, plan.scopes, plan.windows, plan.column, factors.card, theta, factors.floors,
-        in_logs, codes, logs, z, each, total, work, lanes, control,
+        plan.packed, factors.card,
+        factors.log_theta if in_logs else factors.theta, factors.floors, in_logs, codes, logs,
+        _UNWEIGHTED if weights is None else np.array(weights, np.float64),
+        outcome.flat, query.each, work, lanes,
     )  # fmt: skip
-    setting_up = (plan.work + 100 * len(plan.steps)) * -(-rows // lanes)  # once for all lanes
-    kernel = execute.sized((plan.work * rows + setting_up) * plan.slices)
+    if (kernel := execute.loaded) is None:
+        setting_up = (plan.work + 100 * plan.length) * -(-rows // lanes)  # once for all lanes
+        kernel = execute.sized((plan.work * rows + setting_up) * plan.slices)
     if plan.work * (20 if in_logs else 1) < LONG_WORK:
-        lost = kernel(*arguments)
-    else:
-        lost = _watch(lambda: kernel(*arguments), plan, control)
-    return Outcome(z, each, total), lost
+        return outcome, kernel(*arguments)
+    return outcome, _watch(lambda: kernel(*arguments), plan, outcome.flat)
 
 
 def _watch(call: Callable[[], Any], plan: Plan, control: np.ndarray) -> Any:
@@ -126,7 +147,7 @@ def _watch(call: Callable[[], Any], plan: Plan, control: np.ndarray) -> Any:
         try:
             future = pool.submit(call)
             while not wait([future], timeout=0.1).done:
-                bar.advance(done[control[DONE] - 1] - bar.done if control[DONE] else 0)
+                bar.advance(done[step - 1] - bar.done if (step := int(control[DONE])) else 0)
         finally:
             control[STOP] = 1
     return future.result()
@@ -146,8 +167,8 @@ def _run_sliced(
 ) -> Outcome:
     """Each row's results are its slices' results, averaged with their Z as the weight."""
     rows = codes.shape[1]
-    z, each = np.zeros((3, rows)), np.zeros((plan.query.each, rows))
-    total, one_slice = np.zeros(plan.query.total), plan._replace(sliced=())
+    outcome, one_slice = Outcome(rows, plan.query.each, plan.query.total), plan._replace(sliced=())
+    z, each, total = outcome.z, outcome.each, outcome.total
     for row in range(rows):
         here = slice(row, row + 1)
         log_z, counts = -np.inf, np.zeros(plan.query.total)
@@ -160,4 +181,4 @@ def _run_sliced(
                 counts = old * counts + new * part.total
                 z[MASS, row], z[SHIFT, row] = 1.0, log_z
         total += counts * (1.0 if weights is None else weights[row])
-    return Outcome(z, each, total)
+    return outcome

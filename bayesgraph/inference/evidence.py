@@ -19,6 +19,8 @@ from bayesgraph.variables import Variable, to_interval, to_number
 Findings = Mapping[Any, Any] | None
 """Variables' names, each with what is known of it."""
 
+_FEW = 40  # states, which are searched sooner than they are hashed
+
 M = TypeVar("M", bound=Numbering)
 
 
@@ -31,7 +33,7 @@ class Soft(NamedTuple):
     text: str
 
 
-@dataclass
+@dataclass(slots=True)
 class Evidence(Generic[M]):
     """Findings by variable number. `hard` and `measured` include the interventions in `cut`.
 
@@ -87,13 +89,13 @@ class Evidence(Generic[M]):
     def observe(self, given: Mapping[Any, Any], argument: str = "given") -> None:
         """Add observations: a state, a collection of possible states, or a measurement."""
         lookup, variables, hard = self.model.lookup, self.model.variables, self.hard
-        for name, value in items_of(given, argument):
-            v = lookup.exact.get(name)
-            if v is None:
-                v = lookup.index(name)
+        numbers = lookup.exact
+        for name, value in given.items() if type(given) is dict else items_of(given, argument):
+            v = numbers[name] if name in numbers else lookup.index(name)
             variable = variables[v]
-            state = variable.lookup.exact.get(value) if type(value) is str else None
-            if state is None:
+            if type(value) is str and len(states := variable.states) < _FEW and value in states:
+                state: int | None = states.index(value)
+            else:
                 if variable.continuous:
                     if ends := _range(value):
                         self._narrow(v, ends)

@@ -31,6 +31,8 @@ class Numbering:
 
     def numbers(self, names: Any) -> tuple[int, ...]:
         """Return the numbers of the variables that a name, or a collection of names, stands for."""
+        if type(names) is str and names in self.lookup.exact:
+            return (self.lookup.exact[names],)
         if isinstance(names, str) or not np.iterable(names):
             return (self.lookup.index(names),)
         if getattr(names, "ndim", 1) > 1:

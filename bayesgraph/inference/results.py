@@ -91,9 +91,12 @@ class Distribution(Tabular):
     @property
     def values(self) -> np.ndarray:
         """The probabilities, read-only, with an axis for each variable."""
-        shape = [len(axis.states) for axis in self._axes]
-        values = self._flat[self._start : self._start + prod(shape)].reshape(shape)
-        values.flags.writeable = False
+        if len(self._axes) == 1:
+            values = self._flat[self._start : self._start + len(self._axes[0].states)]
+        else:
+            shape = [len(axis.states) for axis in self._axes]
+            values = self._flat[self._start : self._start + prod(shape)].reshape(shape)
+        values.setflags(False)
         return values
 
     @property

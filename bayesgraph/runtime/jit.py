@@ -33,15 +33,15 @@ class Kernel:
     def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
         self.python = function
         self._options = _OPTIONS | options
-        self._dispatcher: Callable[..., Any] | None = None
+        self.loaded: Callable[..., Any] | None = None  # the compiled function, once it is in use
         self._work = 0.0
         self._calls = 0
         self._preparing = threading.Lock()  # taken once, and never released
 
     def sized(self, work: float) -> Callable[..., Any]:
         """Return the quickest way to run a call of about `work` inner-loop iterations."""
-        if self._dispatcher is not None:
-            return self._dispatcher
+        if self.loaded is not None:
+            return self.loaded
         self._work += work
         self._calls += 1
         if self._within(*_BEFORE_LOADING) and "numba" not in sys.modules:
@@ -61,10 +61,10 @@ class Kernel:
         from numba import typeof
 
         with _lock:
-            if self._dispatcher is None:
+            if self.loaded is None:
                 dispatcher: Any = self._cache.dispatcher()
                 dispatcher.compile(tuple(map(typeof, arguments)))
-                self._dispatcher = dispatcher
+                self.loaded = dispatcher
 
     def _within(self, work: float, calls: int) -> bool:
         return self._work <= work and self._calls <= calls and not _at_once.is_set()
@@ -79,9 +79,9 @@ class Kernel:
     def compiled(self) -> Callable[..., Any]:
         """The compiled function. It releases the GIL."""
         with _lock:
-            if self._dispatcher is None:
-                self._dispatcher = self._cache.dispatcher()
-            return self._dispatcher
+            if self.loaded is None:
+                self.loaded = self._cache.dispatcher()
+            return self.loaded
 
 
 @contextmanager

@@ -10,7 +10,7 @@ def test_compile_reaches_every_kernel(run, monkeypatch):
     modules = [import_module(name) for name in names if not name.endswith("__main__")]
     kernels = {own for each in modules for own in vars(each).values() if isinstance(own, Kernel)}
     for kernel in kernels:
-        monkeypatch.setattr(kernel, "_dispatcher", None)
+        monkeypatch.setattr(kernel, "loaded", None)
     with bg.settings(threads=1):
         assert "Everything is compiled" in run("compile")
-    assert all(kernel._dispatcher and kernel._dispatcher.signatures for kernel in kernels)
+    assert all(kernel.loaded and kernel.loaded.signatures for kernel in kernels)

@@ -15,7 +15,7 @@ from tests.support.noisy import noisy_network
 @pytest.fixture
 def always(monkeypatch):
     def reduced(case, results=(), **options):
-        return case.on(case.reduced(), results, **options)
+        return case.on(case.reduced(), results, options)
 
     monkeypatch.setattr(Case, "lightest", reduced)
 

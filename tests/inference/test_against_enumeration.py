@@ -8,6 +8,7 @@ from numpy.testing import assert_allclose
 import bayesgraph as bg
 from bayesgraph.data import encode
 from bayesgraph.engine import assignments, run
+from bayesgraph.engine.opcodes import RANK
 from tests.support.enumeration import joint, posterior
 from tests.support.networks import random_evidence, random_network
 
@@ -27,25 +28,24 @@ def cases(request, both_ways, monkeypatch):
         monkeypatch.setattr(run, "attempt", lose_the_range)
         monkeypatch.setattr(assignments, "attempt", lose_the_range)
     if request.param == "sliced":
-        from bayesgraph.engine.planning import planner as plan
+        from bayesgraph.engine.planning import planner
 
-        schedule = plan.schedule
+        drawn = planner._drawn
 
-        class Cramped:
-            """Claims that a plan overflows memory until two variables have been sliced."""
+        def cramped(factors, query, *rest):
+            """Claim that a plan overflows memory until two variables have been sliced."""
+            plan, found = drawn(factors, query, *rest)
+            if not plan.length:
+                return plan, found
+            free = {
+                v
+                for own, step in zip(plan.scopes, plan.steps, strict=True)
+                for v in own[: step[RANK]]
+            }
+            full = len(plan.sliced) < 2 and free.intersection(query.maximised or free)
+            return plan._replace(memory=10**12) if full else plan, found
 
-            def sized(self, work):
-                def cramped(windows, card, column, fate, order, width, keep):
-                    steps, scopes, memory, work = schedule.sized(0)(
-                        windows, card, column, fate, order, width, keep
-                    )
-                    sliceable = (fate[order] == 1 if keep else fate[order] == 0).sum()
-                    full = (fate[order] == 3).sum() < 2 and sliceable
-                    return steps, scopes, 10**12 if full else memory, work
-
-                return cramped
-
-        monkeypatch.setattr(plan, "schedule", Cramped())
+        monkeypatch.setattr(planner, "_drawn", cramped)
     count = 150 if both_ways == "compiled" else 6
     return [(random_network(seed), np.random.default_rng(seed)) for seed in range(count)]
 

@@ -19,43 +19,42 @@ from bayesgraph.engine.opcodes import (
     A,
 )
 from bayesgraph.engine.planning.tensors import Tensors, entries
+from bayesgraph.engine.plans import unpack
 from bayesgraph.runtime.jit import kernel, routine
 
 # Rows of `z`. Z is MASS * exp(SHIFT); a MASS of NaN marks a row that must be run in logs.
 MASS = 0
 SHIFT = 1
-WEIGHT = 2
-# Cells of `control`, which another thread may write and read while the kernel runs.
-STOP = 0
-DONE = 1
+# The last cells of `out`, which another thread may write and read while the kernel runs.
+STOP = -2
+DONE = -1
 
 
 @kernel()
 def execute(
-    steps: np.ndarray,
-    scopes: np.ndarray,
-    windows: np.ndarray,
-    column: np.ndarray,
+    packed: np.ndarray,
     card: np.ndarray,
     theta: np.ndarray,
     floors: np.ndarray,
     in_logs: bool,
     codes: np.ndarray,
     logs: np.ndarray,
-    z: np.ndarray,
-    each: np.ndarray,
-    total: np.ndarray,
+    weights: np.ndarray,
+    out: np.ndarray,
+    entries_each: int,
     work: np.ndarray,
     lanes: int,
-    control: np.ndarray,
 ) -> int:
     """Run a plan, `lanes` rows at a time. Return how many rows lost their range.
 
-    In: `codes` (columns, rows), states or -1; `logs` (entries, rows); `z[WEIGHT]`; `floors[v]`,
-    the binary exponent under the non-zero entries of v's CPT. With `in_logs`, theta holds logs.
-    Out: `z[MASS]`, `z[SHIFT]`, `each` (entries, rows) and `total`, which start at zero. A row
-    that is impossible or lost adds nothing to them.
+    In: `codes` (columns, rows), states or -1; `logs` (entries, rows); the rows' `weights`, or none;
+    `floors[v]`, the binary exponent under the non-zero entries of v's CPT. With `in_logs`, theta
+    holds logs. `out` starts at zero, and is `z` (2, rows), `each` (entries, rows) and `total`, end
+    to end. A row that is impossible or lost adds nothing to the last two.
     """
+    (steps, scopes, column, windows), rows = unpack(packed), codes.shape[1]
+    by_row = out[: (2 + entries_each) * rows].reshape((2 + entries_each, rows))
+    z, each, total = by_row[:2], by_row[2:], out[(2 + entries_each) * rows :]
     longest = BLOCK
     for length in card:
         longest = max(longest, length)
@@ -66,10 +65,12 @@ def execute(
     bounds = np.zeros((len(steps), 2), np.int64)
     start, spare = np.empty(lanes, np.int64), np.empty((3, lanes), np.float64)
     lost = 0
-    for row in range(0, z.shape[1], lanes):
-        n = min(lanes, z.shape[1] - row)
+    for row in range(0, rows, lanes):
+        n = min(lanes, rows - row)
         chunk = Lanes(row, start[:n], spare[0, :n], spare[1, :n], spare[2, :n])
-        if not _run(tensors, outside, floors, in_logs, chunk, z, work, bounds, scratch, control):
+        for lane in range(n):
+            spare[0, lane], spare[2, lane] = 0.0, weights[row + lane] if len(weights) else 1.0
+        if not _run(tensors, outside, floors, in_logs, chunk, z, work, bounds, scratch):
             for lane in range(n):
                 z[MASS, row + lane] = np.nan
             lost += n
@@ -87,19 +88,16 @@ def _run(
     work: np.ndarray,
     bounds: np.ndarray,
     scratch: Scratch,
-    control: np.ndarray,
 ) -> bool:
     """Take one chunk of rows through every step. Return False if it lost its range."""
     steps, windows, (row, _, shift, sums, weights) = tensors.steps, outside.windows, lanes
-    for lane in range(len(shift)):
-        shift[lane] = 0.0
     for s in range(1, len(steps)):
         op, w = steps[s, OP], steps[s, WINDOW]
         t = steps[s, A] if op >= FINISH else s
         values = entries(steps, t, outside.theta, work, len(shift))
-        if control[STOP]:
+        if outside.total[STOP]:
             break
-        control[DONE] = s
+        outside.total[DONE] = s
         if op < SUM:
             child = windows[w + HEADER + windows[w + 2] - 1]
             bounds[s, 0], bounds[s, 1] = 0 if op == INDICATOR else floors[child], 0
@@ -124,7 +122,7 @@ def _run(
             if op == FINISH:
                 for lane in range(len(shift)):
                     z[MASS, row + lane], z[SHIFT, row + lane] = sums[lane], shift[lane]
-                    weights[lane] = z[WEIGHT, row + lane] if sums[lane] > 0.0 else 0.0
+                    weights[lane] = weights[lane] if sums[lane] > 0.0 else 0.0
             else:
                 emit(tensors, w, t, values, outside, lanes, scratch)
     return True

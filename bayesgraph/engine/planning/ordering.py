@@ -10,14 +10,13 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesgraph.engine.opcodes import FIXED, HEADER, JOINT, OPEN
-from bayesgraph.runtime.jit import kernel, routine
+from bayesgraph.runtime.jit import routine
 
 LARGEST = 2.0**60  # a clique past this ends a try: no machine could hold it
 
 # The rules that tries take in turn. The first round is plain; later ones are randomised.
 _WEIGHTED_FILL, _MEAN_FILL, _MIN_SIZE, _MIN_FILL, _SWEEP = range(5)
 RULES = 5
-GIVEN = -1  # the try that takes the variables by their `position` alone
 
 # Columns of `node`. A ring is a node's neighbours; BITS is log2 of its clique, in fixed point.
 VARIABLE, FATE, WEIGHT, OWN_BITS, NOISE = range(5)
@@ -34,7 +33,7 @@ class Graph(NamedTuple):
     stale: np.ndarray  # a count, and then the nodes whose score has changed
 
 
-@kernel()
+@routine()
 def search(
     windows: np.ndarray,
     card: np.ndarray,
@@ -45,12 +44,12 @@ def search(
     bound: float,
     patience: float,
     most: float,
-) -> tuple[np.ndarray, float, float, int]:
-    """Return the best order of tries `first` to `last`: (order, cost, largest clique, its rank).
+) -> tuple[np.ndarray, float, float, int, int]:
+    """Return the best order of tries `first` to `last`: (order, cost, largest clique, rank, try).
 
     The cost is the sum of the clique sizes; it is infinite if no try beat `bound`. Trying stops
     once the edges handled pass `most`, or `patience` times the best cost. `position` is each
-    variable's topological rank.
+    variable's topological rank. Those with a negative one go first, lowest first.
     """
     local = np.zeros(len(card), np.int64)
     node = np.empty((min(len(card), len(windows)), STALE + 1), np.int64)
@@ -58,8 +57,8 @@ def search(
     node, stale = node[:count], np.empty(count + 1, np.int64)
     graph = Graph(node, np.empty((room, 2), np.int64), np.empty(2 * room, np.int64), stale)
     tree, score = np.empty(2 * count + 2, np.int64), np.empty(count, np.float64)
-    order = np.empty(count, np.int64)
-    best = (order[:0], np.inf, np.inf, count)
+    order, spare = np.empty(count, np.int64), np.empty(count, np.int64)
+    best = (order[:0], np.inf, np.inf, count, first)
     spent, attempt = 0, first
     while attempt == first or (attempt < last and spent < min(most, patience * bound)):
         rule = attempt if attempt <= _SWEEP else attempt % _SWEEP
@@ -72,7 +71,8 @@ def search(
             graph = Graph(node, np.empty((room, 2), np.int64), np.empty(2 * room, np.int64), stale)
             continue
         if cost < bound:
-            best, bound = (order[:done].copy(), cost, largest, rank), cost
+            best, bound = (order[:done], cost, largest, rank, attempt), cost
+            order, spare = spare, order
         attempt += 1
     return best
 
@@ -108,7 +108,7 @@ def _weigh_nodes(
     for i in range(len(node)):
         v = node[i, VARIABLE]
         random = random * 48271 % 2147483647
-        node[i, NOISE] = position[v] if rule in (_SWEEP, GIVEN) else (random * spread) >> 31
+        node[i, NOISE] = position[v] if rule == _SWEEP or position[v] < 0 else random * spread >> 31
         node[i, WEIGHT] = 1 if rule == _MIN_FILL else card[v]
 
 
@@ -167,9 +167,11 @@ def _score(node: np.ndarray, i: int, rule: int, fate: int) -> float:
     if node[i, GONE] or node[i, FATE] != fate:
         return np.inf
     bits, noise = node[i, BITS] / UNIT, node[i, NOISE] / UNIT
-    if node[i, FILL] == 0 and rule != GIVEN:
+    if noise < 0.0:
+        return noise - 2.0
+    if node[i, FILL] == 0:
         return -1.0 / bits
-    if rule in (_SWEEP, GIVEN):
+    if rule == _SWEEP:
         return noise
     if rule == _MIN_SIZE:
         return bits + 3.0 * noise

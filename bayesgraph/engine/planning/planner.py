@@ -1,18 +1,17 @@
 """Planning a query: prune, search for an order, schedule, and slice until it fits in memory."""
 
-from collections.abc import Sequence
-from math import inf, isfinite
+from math import inf
 
 import numpy as np
 
 from bayesgraph.engine.factors import Factors
-from bayesgraph.engine.opcodes import FIXED, RANK, SIZE, SUMMED
-from bayesgraph.engine.planning.ordering import GIVEN, LARGEST, RULES, search
-from bayesgraph.engine.planning.prune import prune
-from bayesgraph.engine.planning.schedule import schedule
+from bayesgraph.engine.opcodes import RANK, SIZE
+from bayesgraph.engine.planning.drawing_up import Found, draw_up
+from bayesgraph.engine.planning.ordering import LARGEST, RULES
+from bayesgraph.engine.planning.prune import prune, request_for
 from bayesgraph.engine.plans import Plan, Query
 from bayesgraph.errors import TooLargeError
-from bayesgraph.runtime.memory import over_budget, require_memory
+from bayesgraph.runtime.memory import over_budget
 from bayesgraph.runtime.settings import format_bytes, limits
 
 # Searching is metered in edges handled, never by the clock, so a plan is the same on every run.
@@ -21,7 +20,10 @@ _MOST_EDGES = 2e6  # under half a second
 _WORK_PER_SECOND = 1e9  # a cautious speed, for refusing hopeless queries
 _STEP_WORK = 100  # what any step costs, however small
 PLANNING_WORK = 500  # about what planning costs for each step, in multiplications
-_NONE = np.empty(0, np.int64)
+
+_Tries = tuple[int, int, float, float, float]  # (first, last, bound, patience, most), for `search`
+_FIRST_TRY = 0, 1, inf, 0.0, 0.0
+_MORE_TRIES = (1, RULES, inf), (RULES, 1000, _MOST_EDGES)
 
 
 def plan_for(factors: Factors, query: Query) -> Plan:
@@ -33,80 +35,75 @@ def plan_for(factors: Factors, query: Query) -> Plan:
 
 def make_plan(factors: Factors, query: Query) -> Plan:
     """Plan a query, or raise `TooLargeError` without having taken the memory."""
-    card = factors.card
     budget = limits.memory / 8 - query.each - query.total
-    remedy = "Ask about fewer variables, accept an estimate with net.approximate()"
-    require_memory(8 * (query.each + query.total), "The answer alone", remedy)
-    windows, fate, column = prune.sized(len(factors.cpts))(
-        card,
-        factors.cpts,
-        factors.where,
-        factors.has_zero,
-        np.array(query.windows, np.int64),
-        np.array(query.observed, np.int64),
-        np.array(query.cut, np.int64) if query.cut else _NONE,
-        np.array(query.maximised, np.int64) if query.maximised else _NONE,
-        query.whole,
-    )
-    most_work = min(limits.seconds * _WORK_PER_SECOND, LARGEST)
-    order, cost, largest, width = _best_order(factors, windows, fate, query.effort, most_work)
-    if query.order and cost <= most_work:
-        order, cost, largest, width = _follow(query.order, order, windows, card, fate)
+    if budget < 0:
+        remedy = "Ask about fewer variables, accept an estimate with net.approximate()"
+        raise over_budget(8 * (query.each + query.total), "The answer alone", remedy)
+    most_work = limits.seconds * _WORK_PER_SECOND
+    most_work = most_work if most_work < LARGEST else LARGEST
+    plan, (cost, largest, best, size) = _drawn(factors, query, _FIRST_TRY, most_work)
+    # More orders are tried for about as long as the best is predicted to run.
+    patience = query.effort * _EDGES_PER_ENTRY
+    for first, last, most in _MORE_TRIES:
+        # Chance improves on the plain rules by a small factor, never by a thousand.
+        if cost * patience <= size or (first == RULES and cost > 1000 * most_work):
+            break
+        other, found = _drawn(factors, query, (first, last, cost, patience, most), most_work)
+        if found[0] < cost:
+            plan, (cost, largest, best, _) = other, found
     if cost > most_work:
         raise _too_large(_table(largest))
+    if plan.work + _STEP_WORK * plan.length > most_work:
+        raise _too_large(f"{_table(largest)}, and {plan.work:.2g} multiplications")
+    return plan if plan.memory <= budget else _sliced(factors, plan, best, budget, most_work)
 
-    sliced: list[int] = []
-    slices, unsliced = 1, 0
-    while True:
-        steps, scopes, memory, work = schedule.sized(100 * len(windows))(
-            windows, card, column, fate, order, width, query.keep
-        )
-        unsliced = unsliced or memory
-        if (work + _STEP_WORK * len(steps)) * slices > most_work:
-            if not sliced:
-                raise _too_large(f"{_table(largest)}, and {work:.2g} multiplications")
+
+def _drawn(
+    factors: Factors, query: Query, tries: _Tries, most_cost: float, sliced: tuple[int, ...] = ()
+) -> tuple[Plan, Found]:
+    """Return the plan of the best of some tries."""
+    position, request = factors.position, request_for(query, sliced)
+    if query.order:
+        position = position.copy()
+        position[list(query.order)] = range(-len(query.order), 0)
+    card, cpts, where, zeros = factors.card, factors.cpts, factors.where, factors.has_zero
+    if (kernel := draw_up.loaded) is None:
+        size = len(prune(card, cpts, where, zeros, request)[0])
+        edges = min(tries[2] * tries[3], _MOST_EDGES) if tries[3] else 0
+        kernel = draw_up.sized(len(cpts) + 150 * size + 50 * edges)
+    packed, length, memory, work, found = kernel(
+        card, cpts, where, zeros, position, request, tries, most_cost, query.keep
+    )
+    return Plan(query, packed, length, memory, work, work, sliced), found
+
+
+def _sliced(factors: Factors, plan: Plan, best: int, budget: float, most_work: float) -> Plan:
+    """Slice a plan, whose order came from try `best`, until its workspace fits the budget."""
+    query, card, unsliced = plan.query, factors.card, plan.memory
+    # A sum may not move outside a max, so only the outermost kind of variable can be sliced.
+    allowed = np.isin(np.arange(len(card)), query.maximised) | (not query.maximised)
+    while (v := _heaviest(plan.steps, plan.scopes, card, allowed)) is not None:
+        again = best, best + 1, inf, 0.0, 0.0
+        smaller = _drawn(factors, query, again, most_work, (*plan.sliced, v))[0]
+        slices = plan.slices * int(card[v])
+        plan = smaller._replace(slices=slices, all_work=smaller.work * slices)
+        if (plan.work + _STEP_WORK * plan.length) * slices > most_work:
             break
-        if memory <= budget:
-            return Plan(query, steps, scopes, windows, column, memory, work, tuple(sliced), slices)
-        # A sum may not move outside a max, so only the outermost kind of variable can be sliced.
-        v = _heaviest(steps, scopes, card, fate != (SUMMED if query.maximised else FIXED))
-        if v is None:
-            break
-        fate[v], column[v] = FIXED, len(query.observed) + query.columns + len(sliced)
-        sliced.append(v)
-        slices *= int(card[v])
+        if plan.memory <= budget:
+            return plan
     remedy = "Observe more variables, accept an estimate with net.approximate() or --approximate"
     raise over_budget(8 * unsliced, "This query is too large to answer exactly: it", remedy)
 
 
 def rough_cost(factors: Factors) -> float:
-    """Return the entries that one quick order would go through, to sum out every variable."""
-    fate = np.where(factors.card > 1, SUMMED, FIXED)
-    run = search.sized(100 * len(factors.cpts))
-    return run(factors.cpts, factors.card, fate, factors.position, 0, 1, inf, 0.0, 0.0)[1]
+    """Return the entries that one quick order would go through, to take out every variable."""
+    every = Query((), maximised=tuple(range(len(factors.card))), whole=True)
+    return _drawn(factors, every, _FIRST_TRY, 0.0)[1][0]
 
 
 def _table(entries: float) -> str:
     more = " or more" if entries > LARGEST else ""
     return f"it needs a table of {entries:.3g} entries ({format_bytes(8 * entries)}){more}"
-
-
-def _best_order(
-    factors: Factors, windows: np.ndarray, fate: np.ndarray, effort: int, most_work: float
-) -> tuple[np.ndarray, float, float, int]:
-    """Try one order, and then more for about as long as the best is predicted to run."""
-    arguments = (windows, factors.card, fate, factors.position)
-    best = search.sized(100 * len(windows))(*arguments, 0, 1, inf, 0.0, 0.0)
-    patience = effort * _EDGES_PER_ENTRY
-    for first, last in (1, RULES), (RULES, 1000):
-        edges = min(best[1] * patience, _MOST_EDGES)
-        # Chance improves on the plain rules by a small factor, never by a thousand.
-        if edges <= len(windows) or (first == RULES and best[1] > 1000 * most_work):
-            break
-        most = inf if first == 1 else _MOST_EDGES
-        other = search.sized(50 * edges)(*arguments, first, last, best[1], patience, most)
-        best = other if isfinite(other[1]) else best
-    return best
 
 
 def _heaviest(
@@ -127,20 +124,3 @@ def _too_large(cause: str) -> TooLargeError:
         " bg.settings(seconds=3600), or accept an estimate with net.approximate(). The query"
         " command has --seconds and --approximate"
     )
-
-
-def _follow(
-    chosen: Sequence[int], best: np.ndarray, windows: np.ndarray, card: np.ndarray, fate: np.ndarray
-) -> tuple[np.ndarray, float, float, int]:
-    """Put the variables that a user chose first in `best`, and return what `search` would.
-
-    The schedule sums out early whatever shares the fate of the variable whose turn it is. So each
-    variable is given a fate of its own, in place, and waits for its turn.
-    """
-    summed = dict.fromkeys(best.tolist())
-    order = list({v: None for v in chosen if v in summed} | summed)
-    rank = np.zeros(len(card), np.int64)
-    rank[order] = np.arange(len(order))
-    found = search.sized(100 * len(windows))(windows, card, fate, rank, GIVEN, 0, inf, 0.0, 0.0)
-    fate[order] = FIXED + 1 + rank[order]
-    return found

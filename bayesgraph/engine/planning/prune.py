@@ -3,28 +3,35 @@
 import numpy as np
 
 from bayesgraph.engine.opcodes import FIXED, HEADER, JOINT, MAXIMISED, OPEN, SUMMED
-from bayesgraph.runtime.jit import kernel, routine
+from bayesgraph.engine.plans import Query
+from bayesgraph.runtime.jit import routine
 
 
-@kernel()
+def request_for(query: Query, sliced: tuple[int, ...] = ()) -> np.ndarray:
+    """Return a query as one array: two numbers, the ends of four lists, and then five lists."""
+    asked, observed, columns, cut, maximised, whole = query[:6]
+    a = 6 + len(asked)
+    b = a + len(observed)
+    c = b + len(cut)
+    head = whole, columns, a, b, c, c + len(maximised)
+    return np.array(head + asked + observed + cut + maximised + sliced, np.int64)
+
+
+@routine()
 def prune(
-    card: np.ndarray,
-    cpts: np.ndarray,
-    where: np.ndarray,
-    has_zero: np.ndarray,
-    asked: np.ndarray,
-    observed: np.ndarray,
-    cut: np.ndarray,
-    maximised: np.ndarray,
-    whole: bool,
-) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
-    """Return the windows `asked` plus the CPTs that matter, and each variable's fate and column.
+    card: np.ndarray, cpts: np.ndarray, where: np.ndarray, has_zero: np.ndarray, request: np.ndarray
+) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+    """Return the windows asked plus the CPTs that matter, each variable's fate and column, and the
+    sliced variables.
 
-    `cpts[where[v] : where[v + 1]]` is the window of v's CPT. `cut` variables are observed ones
-    that have lost their CPT. With `whole`, Z is the probability of the evidence. Without it, the
+    `cpts[where[v] : where[v + 1]]` is the window of v's CPT. A `cut` variable is an observed one
+    that has lost its CPT. With `whole`, Z is the probability of the evidence. Without it, the
     results are right, and Z is zero exactly when the evidence is impossible.
     """
-    count = len(card)
+    whole, columns, count = request[0], request[1], len(card)
+    asked, observed = request[6 : request[2]], request[request[2] : request[3]]
+    cut, maximised = request[request[3] : request[4]], request[request[4] : request[5]]
+    sliced = request[request[5] :]
     fate = np.empty(count, np.int64)
     column = np.empty(count, np.int64)
     keep = np.zeros(count, np.int64)
@@ -42,6 +49,8 @@ def prune(
         column[observed[i]] = i
         stack[top] = observed[i]
         top += 1
+    for i in range(len(sliced)):
+        column[sliced[i]] = len(observed) + columns + i
     for v in cut:
         keep[v] = -1
     w = 0
@@ -53,7 +62,9 @@ def prune(
             top += 1
         w += HEADER + asked[w + 2]
 
-    seeds = stack[:top].copy()
+    seeds = np.empty(top, np.int64)
+    for i in range(top):
+        seeds[i] = stack[i]
     _climb(cpts, where, stack, top, keep, has_zero, 0)
     if not whole:
         _drop_separated(cpts, where, asked, fate, keep, np.empty(count + 1, np.int64))
@@ -71,7 +82,7 @@ def prune(
                 end += 1
     for i in range(len(asked)):
         windows[end + i] = asked[i]
-    return windows[: end + len(asked)].copy(), fate, column
+    return windows[: end + len(asked)], fate, column, sliced
 
 
 @routine(_nrt=False)

@@ -34,7 +34,7 @@ from bayesgraph.engine.opcodes import (
     B,
 )
 from bayesgraph.engine.planning.tensors import Tensors, add_product, union_size
-from bayesgraph.runtime.jit import kernel, routine
+from bayesgraph.runtime.jit import routine
 
 POOL = 12  # tensors of one bucket that compete to be multiplied next
 ITEM, NEXT = range(2)  # columns of `Draft.lists`
@@ -59,7 +59,7 @@ class Draft(NamedTuple):
     lists: np.ndarray  # cells (ITEM, NEXT) of linked lists; cell 0 ends one, and counts the cells
 
 
-@kernel()
+@routine()
 def schedule(
     windows: np.ndarray,
     card: np.ndarray,
@@ -93,12 +93,12 @@ def schedule(
     links, first = np.zeros((count, LINKS), np.int64), lists[0, ITEM] + 1
     choose_sources(draft, count, links, source, prices)
     count = add_results(draft, count, links, first)
-    steps = steps[:count].copy()
+    steps = steps[:count]
     memory = allocate(steps, np.zeros(count, np.int64), np.zeros((HOLES + 1, 2), np.int64), keep)
     work = 0.0
     for s in range(count):
         work += steps[s, WORK]
-    return steps, scopes[:count].copy(), memory, work
+    return steps, scopes[:count], memory, work
 
 
 @routine(_nrt=False)

@@ -51,7 +51,7 @@ class Prepared(NamedTuple):
     logs: np.ndarray
 
 
-@dataclass
+@dataclass(slots=True)
 class Case(Evidence[Model]):
     """Evidence, with the `densities` of its measurements as far as they have been worked out."""
 
@@ -109,8 +109,7 @@ class Case(Evidence[Model]):
 
     def prepare(self, results: tuple[int, ...] = (), **options: Any) -> Prepared:
         """Plan the query for these result windows. `options` are further fields of `Query`."""
-        hard = self.observed_with_chains() if self.model.chains else self.hard
-        return self._planned(self.model.factors, hard, results, options)
+        return self.on(None, results, options)
 
     def lightest(self, results: tuple[int, ...] = (), **options: Any) -> Prepared:
         """The same, but on the network that its zeros reduce it to, where that pays.
@@ -118,16 +117,17 @@ class Case(Evidence[Model]):
         So no result may be about a table, as a gradient or a count is.
         """
         try:
-            plain = self.prepare(results, **options)
+            plain = self.on(None, results, options)
         except TooLargeError:
             if not self.model.factors.has_zero.any():
                 raise
-            return self.on(self.reduced(), results, **options)
-        work = plain.plan.all_work
-        if work > _LEAST_WORK + _WORK_A_NODE * len(zeros := plain.factors.has_zero) and zeros.any():
-            with suppress(TooLargeError):
-                other = self.on(self.reduced(), results, **options)
-                return other if other.plan.all_work < work else plain
+            return self.on(self.reduced(), results, options)
+        if (work := plain.plan.all_work) > _LEAST_WORK:
+            zeros = plain.factors.has_zero
+            if work > _LEAST_WORK + _WORK_A_NODE * len(zeros) and zeros.any():
+                with suppress(TooLargeError):
+                    other = self.on(self.reduced(), results, options)
+                    return other if other.plan.all_work < work else plain
         return plain
 
     def reduced(self) -> Reduced:
@@ -145,18 +145,18 @@ class Case(Evidence[Model]):
             latest = _LATEST[factors] = key, reduce_by_zeros(factors, hard, self.cut, live)
         return latest[1]
 
-    def on(self, reduced: Reduced, results: tuple[int, ...] = (), **options: Any) -> Prepared:
-        """Plan a query on a reduced network. What stands for a maximised variable is so too."""
-        if chosen := options.get("maximised"):
-            others = (reduced.stands_for.get(v, v) for v in chosen)
-            options["maximised"] = tuple(dict.fromkeys([*chosen, *others]))
-        return self._planned(reduced.factors, reduced.known, results, options)
-
-    def _planned(
-        self, factors: Factors, hard: dict[int, int], results: tuple[int, ...], options: Any
-    ) -> Prepared:
-        observed = tuple(sorted(hard))
-        codes = np.array([hard[v] for v in observed], np.int32).reshape(-1, 1)
+    def on(self, reduced: Reduced | None, results: tuple[int, ...], options: Any) -> Prepared:
+        """Plan a query on the network, or on a reduction of it."""
+        if reduced is None:
+            factors = self.model.factors
+            hard = self.observed_with_chains() if self.model.chains else self.hard
+        else:
+            factors, hard = reduced.factors, reduced.known
+            if chosen := options.get("maximised"):  # what stands for one is maximised too
+                others = (reduced.stands_for.get(v, v) for v in chosen)
+                options = options | {"maximised": tuple(dict.fromkeys([*chosen, *others]))}
+        observed = (*sorted(hard),)
+        codes = np.array((*map(hard.get, observed),), np.int32)[:, None]
         logs = _NO_LOGS
         if self.soft or self.measured:
             findings = self.weights()
@@ -167,7 +167,7 @@ class Case(Evidence[Model]):
                 base += len(finding.logs)
             results = (*windows, *results)
             logs = np.concatenate([finding.logs for finding in findings]).reshape(-1, 1)
-        query = Query(results, observed, cut=self.cut, **options)
+        query = Query(results, observed, 0, self.cut, **options)
         return Prepared(factors, plan_for(factors, query), codes, logs)
 
     def observed_with_chains(self) -> dict[int, int]:

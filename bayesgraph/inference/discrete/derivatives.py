@@ -113,7 +113,7 @@ class _Parameters:
             needed = 8 * prepared.plan.memory * prepared.plan.slices
             raise over_budget(needed, "Differentiating this query", "Observe more variables")
         outcome = run(*prepared)
-        slopes, inner = outcome.each.ravel(), []
+        slopes, inner = outcome.results, []
         for v in self._derived:
             gradients = [factors.part(slopes, u) for u in model.links(v)]
             inner += model.discrete(v).pull_back(model.families[v], gradients)

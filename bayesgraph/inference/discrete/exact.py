@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 
+from bayesgraph.engine.kernels.execute import MASS
 from bayesgraph.engine.planning.planner import PLANNING_WORK
 from bayesgraph.engine.plans import Windows, joint_window
 from bayesgraph.engine.run import Outcome, run
@@ -33,7 +34,7 @@ def settle(
     """Plan and run a query. Also return the form of the evidence to whose scale Z belongs."""
     plan = Case.prepare if of_tables else Case.lightest
     outcome = _run(case, plan(case, results, **options))
-    if is_swamped(case, outcome):
+    if case.measured and is_swamped(case, outcome):
         case = within_reach(case)
         outcome = _run(case, plan(case, results, **options))
     return case, outcome
@@ -41,7 +42,7 @@ def settle(
 
 def _run(case: Case, prepared: Prepared) -> Outcome:
     outcome = run(*prepared)
-    if not outcome.first[0] > 0:
+    if not outcome.flat.item(MASS) > 0:
         raise impossible(case)
     return outcome
 
@@ -50,17 +51,19 @@ def left_open(model: Model, targets: Sequence[int]) -> tuple[Windows, int]:
     """Return the window that leaves the targets open, or a leaf's parents, and its size."""
     if len(targets) > 1:
         model.require_discrete(targets, "a joint distribution")
-    scope = model.parents(targets[0]) if model.variables[targets[0]].continuous else targets
-    return joint_window(0, scope), prod(map(model.size, targets))
+        return joint_window(0, targets), prod(map(model.size, targets))
+    if states := model.variables[targets[0]].states:
+        return joint_window(0, targets), len(states)
+    return joint_window(0, model.parents(targets[0])), model.size(targets[0])
 
 
 def query(case: Case, targets: Sequence[int]) -> Distribution | Mixture:
     """Variable elimination: the joint posterior of the targets."""
     model, (window, size) = case.model, left_open(case.model, targets)
-    flat = settle(case, window, each=size)[1].each.ravel()
+    flat = settle(case, window, each=size)[1].results
     if model.variables[targets[0]].continuous:
         return mixture(case, targets[0], flat)
-    return Distribution(tuple([model.variables[v] for v in targets]), flat)
+    return Distribution((*map(model.variables.__getitem__, targets),), flat)
 
 
 def mixture(case: Case, v: int, weights: np.ndarray) -> Mixture:
@@ -166,7 +169,7 @@ def _in_parts(case: Case, layout: Layout, most_work: float) -> list[Prepared]:
     for group in _ancestries(model, bases):
         windows = chain.from_iterable(model.marginal_window(v, bases[v]) for v in group)
         parts.append(case.lightest(tuple(windows), each=layout.ends[-1], effort=3))
-        most_work -= parts[-1].plan.all_work + PLANNING_WORK * len(parts[-1].plan.steps)
+        most_work -= parts[-1].plan.all_work + PLANNING_WORK * parts[-1].plan.length
         if most_work < 0:
             return []
     return parts

@@ -49,7 +49,7 @@ def leverage(case: Case, failures: Failures) -> Leverage:
         needed = 8 * plan.memory * plan.slices
         raise over_budget(needed, "Ranking these events", "Observe more variables")
     case, outcome = settle(case, of_tables=True, **options)
-    return Leverage(float(outcome.log_z[0]) + case.log_scale(), priors, outcome.each.ravel())
+    return Leverage(float(outcome.log_z[0]) + case.log_scale(), priors, outcome.results)
 
 
 def fine_ratios(before: Case, after: Case, failures: Failures, digits: int) -> np.ndarray | None:

@@ -63,7 +63,7 @@ class Summer:
         logs, open_ = np.concatenate([np.empty(0), *parts])[:, None], tuple(map(number, kept))
         query = Query(windows + joint_window(0, open_), whole=True, each=prod(shape))
         found = run(factors, plan_for(factors, query), np.empty((0, 1), np.int32), logs)
-        (mass, shift), values = found.first, found.each.ravel()
+        (mass, shift), values = found.first, found.results
         least = log(2) * factors.floors.sum() - np.log(factors.card[: len(bare)]).sum()
         least += sum(own.min(where=own > -np.inf, initial=0.0) for own in parts)
         lost: Any = np.flatnonzero(values < _FAINT) if mass and least < log(_FAINT) else ()
