@@ -15,7 +15,7 @@ from bayesgraph.runtime.memory import over_budget
 from bayesgraph.runtime.settings import format_bytes, limits
 
 # Searching is metered in edges handled, never by the clock, so a plan is the same on every run.
-_EDGES_PER_ENTRY = 0.005  # an edge costs about as much as 200 clique entries
+_EDGES_PER_ENTRY = 0.001  # an edge costs as much as 200 to 300 clique entries
 _MOST_EDGES = 2e6  # under half a second
 _WORK_PER_SECOND = 1e9  # a cautious speed, for refusing hopeless queries
 _STEP_WORK = 100  # what any step costs, however small
@@ -42,11 +42,11 @@ def make_plan(factors: Factors, query: Query) -> Plan:
     most_work = limits.seconds * _WORK_PER_SECOND
     most_work = most_work if most_work < LARGEST else LARGEST
     plan, (cost, largest, best, size) = _drawn(factors, query, _FIRST_TRY, most_work)
-    # More orders are tried for about as long as the best is predicted to run.
+    # More orders are tried for about a quarter of the predicted run, which is what they tend to save.
     patience = query.effort * _EDGES_PER_ENTRY
     for first, last, most in _MORE_TRIES:
         # Chance improves on the plain rules by a small factor, never by a thousand.
-        if cost * patience <= size or (first == RULES and cost > 1000 * most_work):
+        if cost * patience <= 3 * size or (first == RULES and cost > 1000 * most_work):
             break
         other, found = _drawn(factors, query, (first, last, cost, patience, most), most_work)
         if found[0] < cost:

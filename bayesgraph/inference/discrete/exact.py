@@ -24,7 +24,7 @@ from bayesgraph.runtime.collector import collector_paused
 _MANY = 500  # nodes
 _SWAMPING = 1e5  # beside a log of this size, a probability keeps eleven digits
 
-_EFFORT = 12  # three passes' work, and such a plan tends to be used again
+_EFFORT = 50  # three passes' work, and such a plan tends to be used again
 _HEAVY = 1e8  # multiplications past which several plans are worth considering
 
 
