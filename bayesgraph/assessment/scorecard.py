@@ -12,7 +12,7 @@ from bayesgraph.assessment import score_charts
 from bayesgraph.assessment.folds import Fold
 from bayesgraph.assessment.held_out import HeldOut
 from bayesgraph.assessment.study import Study
-from bayesgraph.display.tables import cell_text, html_table, text_table
+from bayesgraph.display.tables import cell_text, html_table, rough, text_table
 from bayesgraph.errors import BayesGraphError, printable
 from bayesgraph.runtime.arguments import whole
 from bayesgraph.runtime.files import PathLike
@@ -108,7 +108,8 @@ class Evaluation:
 
         def cell(name: str, score: str) -> str:
             value, error = self.scores.at[name, score], errors.at[name, score]
-            return "" if value != value else cell_text(value) + f" ± {error:.2g}" * bool(error >= 0)
+            spread = f" ± {rough(error, 2)}" * bool(error >= 0)
+            return "" if value != value else cell_text(value) + spread
 
         # With a target, the likelihood of whole rows would only distract.
         shown = [own for own in self.scores if own != _LIKELIHOOD or not self.target]

@@ -69,12 +69,12 @@ def table(rows: Iterable[Iterable[str]], **attributes: object) -> str:
 def percent(probability: float, rest: float) -> str:
     """Write a probability, whose complement is `rest`, with two digits of whichever is rare.
 
-    >>> [percent(p, 1 - p) for p in (0, 3e-6, 0.25, 0.999997, 1)]
-    ['0%', '0.0003%', '25.0%', '99.9997%', '100%']
+    >>> [percent(p, 1 - p) for p in (0, 3e-6, 0.0024, 0.25, 0.999997, 1)]
+    ['0%', '0.0003%', '0.24%', '25.0%', '99.9997%', '100%']
     >>> percent(1.0, 2.5e-20)
     '100% − 2.5e-18%'
     """
-    if min(probability, rest) >= 0.001:
+    if min(probability, rest) >= 0.00995:
         return f"{probability:.1%}"
     rare = f"{100 * min(probability, rest):.2g}"
     if probability < rest:

@@ -18,6 +18,15 @@ def cell_text(value: object) -> str:
     return "" if value is None else printable(str(value))
 
 
+def rough(error: float, digits: int = 1) -> str:
+    """Write an error to so few digits, with no exponent where it is large.
+
+    >>> rough(68.2), rough(0.00123), rough(1234, 2)
+    ('70', '0.001', '1200')
+    """
+    return cell_text(float(f"{error:.{digits}g}"))
+
+
 def text_table(header: Sequence[object], rows: Iterable[Sequence[object]]) -> str:
     """Align rows under a header. No cell is ever cut short.
 
