@@ -4,8 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
+
+from bayesgraph.runtime.threads import row_blocks
+
+_PRODUCTS = 1 << 13  # at a time, which stay in the processor's cache
 
 
 @dataclass(frozen=True, eq=False)
@@ -68,13 +73,15 @@ class Gram:
         Its own means keep the products small.
         """
         size = len(lines) + 1
+        first, second = np.triu_indices(size)
         sums = np.empty((weights.shape[1], len(self.weight), size, size))
         for group, mean in enumerate(self.mean):
             rows = slice(None) if groups is None else np.flatnonzero(groups == group)
             shares = weights[rows]
             own = np.vstack([np.ones(len(shares)), lines[:, rows] - mean[:, None]])
-            for at in range(size):
-                sums[:, group, at, at:] = sums[:, group, at:, at] = (own[at:] * own[at] @ shares).T
+            blocks = row_blocks(len(shares), max(_PRODUCTS // len(first), 256))
+            total: Any = sum(own[first, some] * own[second, some] @ shares[some] for some in blocks)
+            sums[:, group, first, second] = sums[:, group, second, first] = total.T
         weight, shift = sums[..., 0, 0], sums[..., 0, 1:] / sums[..., 0, :1]
         varies = np.diagonal(self.scatter, 0, 1, 2) > 0
         scatter = sums[..., 1:, 1:] - sums[..., 1:, :1] * shift[..., None, :]

@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesgraph.data.counting import cell_numbers, shape_of
 from bayesgraph.data.cross_products import grams
+from bayesgraph.data.gram import Gram
 from bayesgraph.data.moments import Moments, Shrinkage, estimate_gaussian, side_by_side
 from bayesgraph.data.rows import Rows
 from bayesgraph.nodes.base import CPD, ByParents, Leaf, Printed
@@ -179,6 +180,21 @@ class Gaussian(ByParents, Leaf, Learnable):
             groups, shape = cell_numbers(rows, parents), shape_of(rows, parents)
             found += Moments.of_groups(columns, groups, shape, rows.weights).columns()
         return found
+
+    def reweighted(
+        self, rows: Rows, family: Sequence[str], weights: np.ndarray, smoothings: Any
+    ) -> list[Gaussian] | None:
+        if any(map(rows.has_gaps, family)):
+            return None
+        shape, lines = shape_of(rows, family[:-1]), rows.columns[family[-1]][None]
+        groups = cell_numbers(rows, family[:-1]) if shape else None
+        if not (plain := Gram.of(lines.copy(), groups, prod(shape), None)).weight.all():
+            return None
+        found = [
+            Moments(*(own.reshape(shape) for own in (gram.weight, gram.mean, gram.scatter.clip(0))))
+            for gram in plain.under(lines, groups, weights)
+        ]
+        return self.estimate_each([self] * len(found), found, smoothings, 1)
 
     def expected(self, values: np.ndarray, shares: np.ndarray, weights: np.ndarray | None) -> Any:
         found = Moments.of_shares(values, shares, self.mean.shape, weights)

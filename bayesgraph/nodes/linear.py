@@ -174,7 +174,7 @@ class Linear(Regression):
 
     @property
     def sure(self) -> bool:
-        return not self.variance.all()
+        return int(np.count_nonzero(self.variance)) < self.variance.size
 
     def _lines(self, values: Sequence[np.ndarray]) -> tuple[np.ndarray, Any]:
         """Return the columns of its `Gram`, and the group of each row if there are several."""

@@ -174,11 +174,11 @@ class Table(ByParents, Discrete, Learnable):
     ) -> np.ndarray:
         """Imagined rows get random weights, as real ones do.
 
-        New weights alone would never put a row in an empty cell, and so would call it certain. It
-        gets Jeffreys' half a row, up to two rows a table.
+        New weights alone would call an empty cell certain, and be too sure that one with few rows
+        is rare. Such a cell gets Jeffreys' half a row, up to two rows a table.
         """
-        empty = statistics == 0
-        rows = smoothing / unit + empty * (2 / max(int(np.count_nonzero(empty)), 4))
+        scant = statistics < 4.5 * unit
+        rows = smoothing / unit + scant * (2 / max(int(np.count_nonzero(scant)), 4))
         return unit * (random.standard_gamma(rows, (count, *rows.shape)) + 1e-12)
 
     def reweighted(
