@@ -117,6 +117,9 @@ class Hurdle(Regression):
         top = f"; with a pile at its top, {_top(self.transform):g}" * self.topped
         return super().describe(variable, parents) + top
 
+    def normal_part(self, variable: Variable) -> tuple[Transform, int]:
+        return self.transform, 1
+
     def given(self, variable: Variable, parents: Sequence[Any]) -> Amounts:
         amount = Normal(self.predict(parents, 1), sqrt(self.variance))
         top = self.predict(parents, 2) if self.topped else None

@@ -20,6 +20,7 @@ from bayesgraph.nodes.predictors import Terms
 from bayesgraph.nodes.syntax.family import Family
 from bayesgraph.nodes.syntax.number_checks import Checks, frozen
 from bayesgraph.runtime.threads import row_blocks
+from bayesgraph.transforms import Transform
 from bayesgraph.variables import Variable
 
 _BLOCK_ROWS = 1 << 14  # whose design stays in the processor's cache
@@ -96,6 +97,10 @@ class Regression(Untabled, Learnable):
     def predict(self, parents: Sequence[Any], which: Any = ...) -> np.ndarray:
         """Return one of its predictors, for arrays of the parents' values."""
         return self.terms.predict(self.weights[which], parents)
+
+    def normal_part(self, variable: Variable) -> tuple[Transform, Any] | None:
+        """Return any working scale on which it is normal, and which predictor is the mean there."""
+        return (variable.transform, ...) if variable.transform else None
 
     def curved(self, unknown: Sequence[int]) -> Sequence[int]:
         rows = not set(unknown).isdisjoint(self.terms.axes)
