@@ -18,6 +18,7 @@ from bayesgraph.variables import Variable
 if TYPE_CHECKING:
     import pandas as pd
 
+_AT_ONCE = 256  # values times components, in a step of the search for a quantile
 MOST_SHOWN = 60  # rows, in a printed result
 
 
@@ -232,13 +233,17 @@ class Mixture(Tabular):
         if not ((shares >= 0) & (shares <= 1)).all():
             raise BayesGraphError(f"A quantile lies between 0 and 1, unlike {q!r}")
         shares = shares.clip(1e-15, 1 - 1e-15)
-        # Cantelli's inequality brackets it. Halving ends between two neighbouring floats, or near.
+        # Cantelli's inequality brackets it. Cutting ends between two neighbouring floats, or near.
         low = self.mean - self.sd * (1 + np.sqrt(1 / shares))
         high = self.mean + self.sd * (1 + np.sqrt(1 / (1 - shares)))
+        # A call of few values costs the same as of one, so a small mixture is cut in many places.
+        cuts = np.linspace(0, 1, 3 + _AT_ONCE // max(1, shares.size * len(self.weights)))[1:-1]
+        cuts = cuts.reshape(-1, *[1] * shares.ndim)
         while (high - low > 1e-13 * (self.sd + np.abs(high))).any():
-            middle = (low + high) / 2
-            enough = self.cdf(middle) >= shares
-            low, high = np.where(enough, low, middle), np.where(enough, middle, high)
+            inner = low + (high - low) * cuts
+            enough = self.cdf(inner) >= shares
+            high = np.minimum(high, np.where(enough, inner, inf).min(axis=0))
+            low = np.maximum(low, np.where(enough | (inner > high), -inf, inner).max(axis=0))
         whole = np.round(high)  # a count, or a pile at 0
         high = np.where((low < whole) & (whole < high), whole, high) + 0.0
         return high if high.ndim else high.item()

@@ -12,7 +12,7 @@ def _box(node: Node) -> Box:
     kind = (node.kind or "measurement").replace("gaussian", "Gaussian")
     kind = f"{variable.transform}-{kind}" if variable.transform and node.cpd else kind
     facts = {"hidden": variable.hidden, kind: variable.continuous and not node.form.valued}
-    notes = [variable.label if variable.label != variable.name else ""]
+    notes = [variable.label if variable.label != variable.name else "", node.form.rule]
     notes.append(", ".join(word for word, holds in facts.items() if holds))
     looks = {"hidden": variable.hidden, "decision": node.form.chosen, "utility": node.form.valued}
     return Box(variable.name, tuple(filter(looks.get, looks)), tuple(filter(None, notes)))

@@ -195,6 +195,11 @@ class CPD(ABC):
         """If it is a gate: each parent's states that work towards one of its own, or its active."""
         return ()
 
+    @property
+    def rule(self) -> str:
+        """What a picture says of it in a word or three, such as a gate's AND."""
+        return ""
+
     def is_logical(self, variable: Variable, count: int) -> bool:
         """Tell whether it and its `count` parents have states, and theirs settle its own."""
         return False

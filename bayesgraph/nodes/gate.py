@@ -116,6 +116,10 @@ class Gate(Totalled):
             return -1
         return {self._inputs: self.active, 1: 1 - self.active}.get(self.needed, -1)
 
+    @property
+    def rule(self) -> str:
+        return {self._inputs: "AND", 1: "OR"}.get(self.needed, f"{self.needed} of {self._inputs}")
+
     def causes(self, state: int | None) -> Sequence[Sequence[int]]:
         return _causes(self.counts, state in (None, self.active))
 
