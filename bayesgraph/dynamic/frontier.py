@@ -14,27 +14,17 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesgraph.dynamic import frontier_kernels as kernels
-from bayesgraph.dynamic.frontier_kernels import (
-    FAINT,
-    FLOATS,
-    GUARDED,
-    INDEX,
-    JOB,
-    LOGS,
-    MAXIMA,
-    SIZE,
-    Block,
-    N,
-)
-from bayesgraph.dynamic.frontier_plans import SUMS, TOO_WIDE, Program, Term, plan_step
-from bayesgraph.dynamic.panel import LEAF, NO_RULE, WEIGHED, distinct, span
+from bayesgraph.dynamic.frontier_kernels import FAINT, FLOATS, GUARDED, LOGS, MAXIMA, Block
+from bayesgraph.dynamic.frontier_plans import SUMS, TOO_WIDE, Term
+from bayesgraph.dynamic.panel import LEAF, WEIGHED, span
 from bayesgraph.dynamic.step_answers import Answers
+from bayesgraph.dynamic.step_programs import Programs
 from bayesgraph.dynamic.timeline import Rule, Slot
 from bayesgraph.dynamic.two_passes import Part, TwoPasses, Unsuited
 from bayesgraph.nodes import Leaf
 from bayesgraph.runtime.memory import require_memory
 
-_MOST_PLANS = 4096
+_SMALL_FACTOR = 1024  # entries, of one that a network keeps from call to call
 _MIXING = -230.0  # the log of a chance of reaching any state that makes up for an underflow
 
 
@@ -53,64 +43,6 @@ class Joint(NamedTuple):
         ]
 
 
-class Programs:
-    """Each step's program. Steps differ only where cells differ in their rules or their lives."""
-
-    def __init__(self, part: Part, probes: tuple[int, ...]) -> None:
-        self.part, self.probes, line, roles = part, probes, part.panel.line, part.roles
-        self.jobs = {v: 1 + 2 * at for at, v in enumerate(part.members)}
-        size, changed = part.panel.size, np.zeros(part.panel.size + line.lags + 1, bool)
-        changed[: max(part.begin, line.lags) + 1] = True  # the first steps see less far back
-        lives = {v: np.maximum(roles[v], -1) for v in part.live}
-        for v in part.members:
-            changed[1:size] |= part.panel.rules[v, 1:] != part.panel.rules[v, :-1]
-        for v, own in lives.items():
-            moved = own[1:] != own[:-1]
-            for lag in range(line.reach[v] + 1):
-                changed[1 + lag : size + lag] |= moved
-        heads = np.flatnonzero(changed[part.begin : size]) + part.begin
-        columns = [part.panel.rules[v, heads] for v in part.members]
-        for v, own in lives.items():
-            for lag in range(min(line.reach[v] + 1, size)):
-                columns.append(np.where((heads >= lag) & ((x := own[heads - lag]) >= lag), x, -1))
-        numbers, samples = distinct(columns)
-        self.patterns = numbers.astype(np.int32).repeat(np.diff(heads, append=size))
-        programs = list(map(self._program, heads[samples].tolist()))
-        self.widest = max(own.widest for own in programs)
-        ends = np.cumsum([0, *(len(own.offsets) for own in programs)])
-        require_memory(8 * ends[-1], f"Planning {len(programs):,} patterns of gaps", TOO_WIDE)
-        self.starts = np.cumsum([0, *(len(own.ops) for own in programs)])
-        self.index = np.concatenate([own.offsets for own in programs])
-        self.ops = np.concatenate([own.ops for own in programs])
-        self.ops[:, INDEX] += (self.ops[:, INDEX] >= 0) * ends[:-1].repeat(np.diff(self.starts))
-        self.terms: dict[Term, np.ndarray] = {}  # with the mask of the patterns that have each
-        for pattern, program in enumerate(programs):
-            for term in program.terms:
-                self.terms.setdefault(term, np.zeros(len(programs), bool))[pattern] = True
-
-    def tape(self, keep_all: bool) -> int:
-        """Return the most entries that a step leaves on the tape, with or without every tensor."""
-        job, sizes, weighs = self.ops[:, JOB], self.ops[:, SIZE], self.ops[:, N] == 0
-        writes = (job % 2 == 1) | (job == SUMS)  # as a probe does not
-        asked = [self.jobs[v] + probe for v in self.probes for probe in (0, 1)]
-        needed = np.append(True, (np.isin(job, asked) & weighs)[:-1])[: len(job)] | keep_all
-        needed[self.starts[self.starts < len(job)]] = True
-        totals = np.append(0, (sizes * (needed & writes)).cumsum())
-        return int(np.diff(totals[self.starts]).max())
-
-    def _program(self, step: int) -> Program:
-        line, lives = self.part.panel.line, self.part.lives(step, 0)
-        numbers = {v: int(self.part.panel.rules[v, step]) for v in self.jobs}
-        key = (*numbers.items(), None, *lives.items(), self.probes)
-        if (found := line.plans.get(key)) is None:
-            rules = {v: (r, line.rules[r]) for v, r in numbers.items() if r != NO_RULE}
-            sizes = [len(own.states) for own in line.variables]
-            found = plan_step(rules, lives, sizes, self.probes, self.jobs)
-            if len(line.plans) < _MOST_PLANS and len(found.offsets) < _MOST_PLANS * 4:
-                line.plans[key] = found
-        return found
-
-
 class _Inputs:
     """A block's factors, each as logs (entry, row), and where each job finds and leaves its own.
 
@@ -125,16 +57,8 @@ class _Inputs:
         self.readers: list[tuple[slice, Callable[[np.ndarray], None]]] = []
         self.mixing = 0.0  # the log of the least chance of any next state
 
-    def _at(self, steps: np.ndarray) -> Any:
-        at = span(steps)
-        return (
-            slice(at.start - self.start, at.stop - self.start)
-            if isinstance(at, slice)
-            else at - self.start
-        )
-
     def add(self, job: int, steps: np.ndarray, rows: Any, logs: np.ndarray, shift: Any) -> None:
-        at = self._at(steps)
+        at = span(steps, self.start)
         self.sources[job, at] = _places(self.filled, rows, *logs.shape)
         if shift is not None:
             self.shifts[at] += shift if rows is None else shift[rows]
@@ -144,7 +68,7 @@ class _Inputs:
     def read(
         self, job: int, steps: np.ndarray, rows: Any, size: int, count: int, reader: Any
     ) -> None:
-        self.sinks[job, self._at(steps)] = _places(self.taken, rows, size, count)
+        self.sinks[job, span(steps, self.start)] = _places(self.taken, rows, size, count)
         self.readers.append((slice(self.taken, self.taken + size * count), reader))
         self.taken += size * count
 
@@ -179,13 +103,13 @@ class Frontier(TwoPasses):
         self.sizes = [len(own.states) for own in self.line.variables]
         if not all(self.sizes[v] for v in part.live):
             raise Unsuited
-        key = tuple(part.members), tuple(v for v in part.members if v in answers.tables)
-        self.programs = cache[key] = cache.get(key) or Programs(part, key[1])
+        probes = tuple(v for v in part.members if v in answers.tables)
+        self.programs = Programs.of(part, probes, cache)
         self.mode, self.message_bytes = mode, 8 * self.programs.widest
         factors = sum(map(self._size, {term.job: term for term in self.programs.terms}.values()))
-        self.tape = self.programs.tape(mode == MAXIMA or bool(answers.counted))
-        self.step_bytes = 8 * (self.tape + min(factors, 4 * self.tape) + 2 * len(key[0]))
-        self._tables: dict[Term, tuple[Any, ...]] = {}
+        self.tape = self.programs.tapes[mode == MAXIMA or bool(answers.counted)]
+        self.step_bytes = 8 * (self.tape + min(factors, 4 * self.tape) + 2 * len(part.members))
+        self._tables: dict[Any, Any] = {}
 
     def _size(self, term: Term) -> int:
         return self.sizes[term.v] if term.rule is None else prod(self._shape(term))
@@ -271,7 +195,7 @@ class Frontier(TwoPasses):
         family, shape = rule.family[: None if own else -1], self._shape(term)
         live = dict(zip(term.axes, np.indices((*shape, 1), np.int32, True), strict=False))
         return [
-            live[at] if at in live else self.panel.working(u, span(steps - lag if lag else steps))
+            live[at] if at in live else self.panel.working(u, span(steps, lag))
             for at, (u, lag) in enumerate(family)
         ]
 
@@ -280,17 +204,26 @@ class Frontier(TwoPasses):
 
         Where the known members have few combinations of states, those are the rows.
         """
-        values, size = self._grid(term, rule, steps), self._size(term)
-        known = {at: self.sizes[u] for at, (u, _) in enumerate(rule.family) if at not in term.axes}
-        if tabled := 0 < (count := prod(known.values())) <= len(steps):
-            rows: Any = 0
-            for at, states in zip(known, np.indices([*known.values()], np.int32), strict=True):
-                rows = rows * known[at] + values[at].astype(np.int32)
+        size, slots = self._size(term), enumerate(rule.family)
+        known = {at: (u, lag) for at, (u, lag) in slots if at not in term.axes}
+        count = prod(shape := [self.sizes[u] for u, _ in known.values()])
+        small = 0 < count * size <= _SMALL_FACTOR
+        if not (small or 0 < count <= len(steps)):
+            values = self._grid(term, rule, steps)
+            return values, None, *self._logs(term, rule, values, len(steps))
+        rows: Any = 0
+        for u, lag in known.values():
+            rows = rows * self.sizes[u] + self.panel.columns[u][span(steps, lag)].astype(np.int32)
+        tables = self.line.factors if small else self._tables
+        if (found := tables.get(key := (term.rule, term.axes))) is None:
+            values = self._grid(term, rule, steps)
+            for at, states in zip(known, np.indices(shape, np.int32), strict=True):
                 values[at] = states.ravel()
-        else:
-            rows, count = None, len(steps)
-        if tabled and term in self._tables:
-            return values, rows, *self._tables[term]
+            found = tables[key] = values, *self._logs(term, rule, values, count)
+        return found[0], rows, *found[1:]
+
+    def _logs(self, term: Term, rule: Rule, values: list[Any], count: int) -> tuple[Any, Any]:
+        size = self._size(term)
         require_memory(40 * size * count * len(values), f"The table of {rule.node.name}", TOO_WIDE)
         if self._is_plain_leaf(term, rule):
             logs, shift = rule.node.form.scaled_log_densities(values[-1])  # type: ignore[attr-defined]
@@ -298,12 +231,11 @@ class Frontier(TwoPasses):
             logs = np.broadcast_to(rule.log_densities(values), (*self._shape(term), count))
             logs, shift = logs.reshape(size, count), None
         if not self.sizes[rule.v]:  # a density has any size
-            peak = np.nan_to_num(logs.max(axis=0), neginf=0.0)
+            peak = logs.max(axis=0)
+            peak[peak == -np.inf] = 0.0
             logs = np.subtract(logs, peak, out=logs if logs.flags.writeable else None)
             shift = peak if shift is None else shift + peak
-        if tabled:
-            self._tables[term] = logs, shift
-        return values, rows, logs, shift
+        return logs, shift
 
     def _is_plain_leaf(self, term: Term, rule: Rule) -> bool:
         return isinstance(rule.node.cpd, Leaf) and len(term.axes) == len(rule.family) - 1

@@ -156,7 +156,8 @@ class Kalman(TwoPasses):
             np.empty(len(steps)),
             message.copy(),
         )
-        filter_steps.sized(4 * moves.size * n)(lines, rows, self.carried, shown, moves, seen, logs)
+        run = filter_steps.sized(4 * moves.size * n)
+        run(lines, rows, self.carried, shown, moves, seen, logs, np.empty(n))
         logs[outside] = -np.inf
         return (steps, groups, moves, seen), rows, (steps, logs)
 

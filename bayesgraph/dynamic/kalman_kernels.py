@@ -14,6 +14,7 @@ from math import log, pi, sqrt
 from typing import NamedTuple
 
 import numpy as np
+from numpy import uint64 as u  # unsigned indices spare the test for a negative one
 
 from bayesgraph.dynamic.panel import WEIGHED
 from bayesgraph.runtime.jit import kernel, routine
@@ -44,12 +45,12 @@ class Lines(NamedTuple):
 @kernel(_nrt=False, **_FAST)
 def filter_steps(
     lines: Lines, rows: np.ndarray, carried: np.ndarray, shown: np.ndarray, moves: np.ndarray,
-    seen: np.ndarray, logs: np.ndarray,
+    seen: np.ndarray, logs: np.ndarray, spare: np.ndarray,
 ) -> None:  # fmt: skip
     """Take `rows` (slot, e + 1) through the steps. Slot i becomes what `carried[i]` was.
 
     Out: `moves` (step, move, e + 2), each `a` and then its gain and shift, which start as zeros;
-    `seen` (step, shown slot, e + 1); and `logs` (step).
+    `seen` (step, shown slot, e + 1); and `logs` (step). `spare` has room for a number a slot.
     """
     orders, ages, roles, centres, sds, sizes, starts, parents, slopes, own = lines
     n, members = rows.shape[1] - 1, len(own)
@@ -66,9 +67,7 @@ def filter_steps(
             line = rows[own[j]] if role >= 0 else moves[t, findings]
             line[n] = centres[j, t]
             for link in range(starts[j], starts[j + 1]):
-                slope, parent = slopes[link, t], rows[parents[link]]
-                for i in range(n + 1 if slope else 0):
-                    line[i] += slope * parent[i]
+                _add(line, slopes[link, t], rows[parents[link]], 0, n + 1)
             if role >= 0:
                 line[own[j]] = sd
                 continue
@@ -79,7 +78,7 @@ def filter_steps(
                 continue
             a[n], a[n + 1] = 1 / (total * (total + sd)), miss / total / total
             logs[t] -= 0.5 * (miss * a[n + 1] + log(2 * pi)) + log(total)
-            _move_rows(rows, 0, len(rows), a, 0, n)
+            _move_rows(rows, 0, len(rows), a, 0, n, spare)
         for at in range(len(shown)):
             for i in range(n + 1):
                 seen[t, at, i] = rows[shown[at], i]
@@ -97,7 +96,7 @@ def filter_steps(
                 rows[at, at] = -length if a[at] > 0 else length
                 a[at] += 1.0 if a[at] > 0 else -1.0
                 a[n] = 1 / abs(a[at])
-                _move_rows(rows, at + 1, len(carried), a, at, end)
+                _move_rows(rows, at + 1, len(carried), a, at, end, spare)
             for i in range(at + 1, end):
                 rows[at, i] = 0.0
         for at in range(len(carried), len(rows)):
@@ -109,21 +108,43 @@ def filter_steps(
 def _dot(first: np.ndarray, second: np.ndarray, start: int, end: int) -> float:
     total = 0.0
     for i in range(start, end):
-        total += first[np.uint64(i)] * second[np.uint64(i)]
+        total += first[u(i)] * second[u(i)]
     return total
 
 
 @routine(_nrt=False, forceinline=True, **_FAST)
-def _move_rows(
-    rows: np.ndarray, first: int, last: int, a: np.ndarray, start: int, end: int
+def _dots(
+    to: np.ndarray, rows: np.ndarray, first: int, last: int, a: np.ndarray, start: int, end: int
 ) -> None:
-    n = rows.shape[1] - 1
+    """Multiply some rows by a vector. Four go at a time, as a short loop is mostly its set-up."""
+    for at in range(first, last, 4):
+        top = last - 1
+        i, j, k, m = u(at), u(min(at + 1, top)), u(min(at + 2, top)), u(min(at + 3, top))
+        one, two, three, four = 0.0, 0.0, 0.0, 0.0
+        for c in range(start, end):
+            own = a[u(c)]
+            one, two = one + own * rows[i, u(c)], two + own * rows[j, u(c)]
+            three, four = three + own * rows[k, u(c)], four + own * rows[m, u(c)]
+        to[i], to[j], to[k], to[m] = one, two, three, four
+
+
+@routine(_nrt=False, forceinline=True, **_FAST)
+def _add(to: np.ndarray, times: float, line: np.ndarray, start: int, end: int) -> None:
+    for i in range(start, end if times else start):
+        to[u(i)] += times * line[u(i)]
+
+
+@routine(_nrt=False, forceinline=True, **_FAST)
+def _move_rows(
+    rows: np.ndarray, first: int, last: int, a: np.ndarray, start: int, end: int, along: np.ndarray
+) -> None:
+    n = u(rows.shape[1] - 1)
+    gain, shift = a[n], a[-1]
+    _dots(along, rows, first, last, a, start, end)
     for at in range(first, last):
-        row = rows[at]
-        along = _dot(row, a, start, end)
-        row[n] += a[n + 1] * along
-        for i in range(start, end):
-            row[np.uint64(i)] -= a[n] * along * a[np.uint64(i)]
+        row = rows[u(at)]
+        row[n] += shift * along[u(at)]
+        _add(row, -gain * along[u(at)], a, start, end)
 
 
 @kernel(_nrt=False, **_FAST)
@@ -146,18 +167,17 @@ def smooth_steps(
             _undo(moves[t, move], state)
         for at in range(seen.shape[1]):
             means[t, at] = seen[t, at, n] + _dot(seen[t, at], mean, 0, n)
-            for i in range(n):
-                spare[i] = _dot(state[i], seen[t, at], 0, n)
-            for other in range(at + 1):
-                product = _dot(spare, seen[t, other], 0, n)
-                covariances[t, at, other] = covariances[t, other, at] = product
+            _dots(spare, state, 0, n, seen[t, at], 0, n)
+            _dots(covariances[t, at], seen[t], 0, at + 1, spare, 0, n)
+            for other in range(at):
+                covariances[t, other, at] = covariances[t, at, other]
         for move in range(findings - 1, -1, -1):
             _undo(moves[t, move], state)
 
 
 @routine(_nrt=False, forceinline=True, **_FAST)
 def _undo(a: np.ndarray, state: np.ndarray) -> None:
-    """With H = I - gain * outer(a, a), the covariance C becomes H C H = C - a w' - w a'."""
+    """With H = I - gain * outer(a, a), the covariance C becomes C - gain (a w' + w a')."""
     n = state.shape[1]
     gain, mean, w, start, end = a[n], state[n], state[n + 1], 0, n
     if gain == 0.0:
@@ -167,19 +187,10 @@ def _undo(a: np.ndarray, state: np.ndarray) -> None:
     while start < end and a[end - 1] == 0.0:
         end -= 1
     along = a[n + 1] - gain * _dot(a, mean, start, end)
-    for j in range(n):
-        w[j] = 0.0
-    for i in range(start, end):
-        mean[i] += along * a[i]
+    _add(mean, along, a, start, end)
+    _dots(w, state, 0, n, a, start, end)
+    _add(w, -gain * _dot(a, w, start, end) / 2, a, start, end)
+    for i in range(n):
+        row, first, second = state[u(i)], gain * a[u(i)], gain * w[u(i)]
         for j in range(n):
-            w[j] += gain * a[i] * state[i, j]
-    half = gain * _dot(a, w, start, end) / 2
-    for i in range(start, end):
-        w[i] -= half * a[i]
-    for i in range(start, end):
-        for j in range(n):
-            state[i, j] -= a[i] * w[j] + w[i] * a[j]
-        for j in range(start):
-            state[j, i] = state[i, j]
-        for j in range(end, n):
-            state[j, i] = state[i, j]
+            row[u(j)] -= first * w[u(j)] + second * a[u(j)]

@@ -118,9 +118,11 @@ def gap(variable: Any) -> Any:
     return np.float64(np.nan) if variable.continuous else np.int32(-1)
 
 
-def span(at: np.ndarray) -> Any:
-    """Return rising positions as a slice if they are all neighbours, which is quicker to use."""
-    return slice(at[0], at[-1] + 1) if len(at) and at[-1] - at[0] == len(at) - 1 else at
+def span(at: np.ndarray, back: int = 0) -> Any:
+    """Return rising positions, moved `back`: as a slice if they are neighbours, for speed."""
+    if len(at) and (last := at.item(-1)) - (first := at.item(0)) == len(at) - 1:
+        return slice(first - back, last + 1 - back)
+    return at - back if back else at
 
 
 def distinct(columns: Sequence[np.ndarray]) -> tuple[np.ndarray, np.ndarray]:

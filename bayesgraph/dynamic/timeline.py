@@ -69,6 +69,7 @@ class Timeline:
         number = net.lookup.exact.__getitem__
         self.orders = np.array([[*map(number, net.order(age))] for age in range(self.lags + 1)])
         self.plans: dict[Any, Any] = {}  # what solvers have worked out from the structure alone
+        self.factors: dict[Any, Any] = {}  # and from the numbers
 
     @cached_property
     def links(self) -> tuple[np.ndarray, np.ndarray]:
@@ -81,17 +82,19 @@ class Timeline:
         """Return the same timeline with other numbers, from a sheet's nodes."""
         other, new = copy(self), {node.name: node for node in nodes}
         other.rules = [r._replace(node=new.get(r.node.name, r.node)) for r in self.rules]
+        other.factors = {}
         return other
 
     def with_root(self, v: int, node: Node) -> Timeline:
         """Return it with one more rule, the last, which has no parents."""
         other = copy(self)
-        other.rules, other.plans = [*self.rules, Rule(v, node, ((v, 0),))], {}
+        other.rules = [*self.rules, Rule(v, node, ((v, 0),))]
+        other.plans, other.factors = {}, {}
         vars(other).pop("links", None)
         return other
 
     def __getstate__(self) -> dict[str, Any]:
-        return vars(self) | {"plans": {}}
+        return vars(self) | {"plans": {}, "factors": {}}
 
 
 def _copying(node: Node) -> Node:
