@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Container, Iterator, Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 
 from bayesgraph.analysis.comparison import Situation
-from bayesgraph.analysis.deciding import decide
+from bayesgraph.analysis.deciding import Plan, decide
 from bayesgraph.display.markup import percent
-from bayesgraph.display.tables import cell_text
+from bayesgraph.display.tables import cell_text, rough
 from bayesgraph.drawing.density import columns_of
 from bayesgraph.errors import (
     BayesGraphError,
@@ -27,7 +27,7 @@ from bayesgraph.nodes.gaussian import mean_and_sd
 
 _COLUMNS = 40
 _MOST_ASKED_ALONE = 200
-_MOST_OPTIONS = 48  # each takes a plan of its own
+_MOST_OPTIONS, _MOST_PLANNED = 48, 2_000  # each takes a plan of its own, over all the nodes
 _MOST_MOVERS = 10
 _ROUNDING = 1e-9
 
@@ -61,7 +61,7 @@ class Answers:
     def worth(self) -> dict[str, list[float | None]]:
         """The expected utility of taking each option whatever is seen; None if it cannot be."""
         net, plan, found = self.situation.net, self.situation.plan, dict[str, Any]()
-        findings, left = self.situation.findings, _MOST_OPTIONS
+        findings, left = self.situation.findings, min(_MOST_OPTIONS, _MOST_PLANNED // len(net))
 
         def taking(name: str, option: str) -> float | None:
             with suppress(BayesGraphError):
@@ -123,6 +123,13 @@ def percents(shares: Sequence[float]) -> list[str]:
     ]
 
 
+def utility_text(plan: Plan) -> str:
+    """Write an expected utility, with its error if it has one."""
+    if plan.exact:
+        return amount(plan.expected_utility)
+    return f"{cell_text(plan.expected_utility)} ± {rough(plan.error)}"
+
+
 def spread(own: Mixture) -> float:
     """Return the standard deviation. One within rounding is none."""
     return own.sd * (own.sd > 1e-14 * abs(own.mean))
@@ -142,11 +149,11 @@ def _states(now: Any, before: Any) -> dict[str, Any]:
         if (rise := max(changes)) > _ROUNDING * shares[changes.index(rise)]:
             found.update(moved=rise, notable=changes.index(rise))
     if now.error:
-        found["error"] = f"Numerical: each is within {100 * now.error:.1g} points"
+        found["error"] = f"Numerical: each is within {rough(100 * now.error)} points"
     return found
 
 
-def _measurement(now: Mixture, before: Mixture | None, form: Any) -> dict[str, Any]:
+def _measurement(now: Mixture, before: Mixture | None, form: Any, brief: bool) -> dict[str, Any]:
     sd = spread(now)
     found: dict[str, Any] = {"mean": now.mean, "band": [now.mean - sd, now.mean + sd], "moved": 0.0}
     found["text"] = " ± ".join(mean_and_sd(now.mean, sd)) if sd else f"{now.mean + 0.0:,.10g}"
@@ -155,9 +162,11 @@ def _measurement(now: Mixture, before: Mixture | None, form: Any) -> dict[str, A
         apart = abs(now.mean - before.mean) + abs(now.sd - before.sd)
         found["moved"] = float(np.tanh(0.4 * apart / (before.sd or now.sd or 1)))
     if now.error:
-        found["error"] = f"Numerical: the mean is within {now.error:.1g}"
+        found["error"] = f"Numerical: the mean is within {rough(now.error)}"
     if form.valued:
         return found | {"text": amount(now.mean)}
+    if brief:
+        return found
     shown = before if found["moved"] > 1e-3 else None
     piles, heights, _, labels = columns_of(now, shown, form.whole, _COLUMNS)
     if piles:
@@ -168,18 +177,23 @@ def _measurement(now: Mixture, before: Mixture | None, form: Any) -> dict[str, A
     return found | {"heights": np.round(heights, 3).tolist(), "labels": labels, "whole": form.whole}
 
 
-def card(now: Any, before: Any, form: Any) -> dict[str, Any]:
-    """Return a posterior's numbers and words, beside any other."""
-    return _measurement(now, before, form) if isinstance(now, Mixture) else _states(now, before)
+def card(now: Any, before: Any, form: Any, brief: bool = False) -> dict[str, Any]:
+    """Return a posterior's numbers and words, beside any other. A `brief` one has no histogram."""
+    if isinstance(now, Mixture):
+        return _measurement(now, before, form, brief)
+    return _states(now, before)
 
 
-def shown(now: Answers, before: Answers | None) -> dict[str, Any]:
-    """Return each variable's card as `nodes`, the `movers`, and the `facts` of the whole case."""
+def shown(now: Answers, before: Answers | None, full: Container[str]) -> dict[str, Any]:
+    """Return each variable's card as `nodes`, the `movers`, and the `facts` of the whole case.
+
+    Only the `full` ones have a histogram.
+    """
     net, plan = now.situation.net, now.situation.plan
     earlier = {} if before is None or before is now else before.posteriors
     nodes: dict[str, Any] = {name: {"note": note} for name, note in now.notes.items()}
     for name, own in now.posteriors.items():
-        nodes[name] = card(own, earlier.get(name), net.node(name).form)
+        nodes[name] = card(own, earlier.get(name), net.node(name).form, name not in full)
     for name, values in now.worth.items():
         top = max((own for own in values if own is not None), default=None)
         for row, value in zip(nodes[name].get("rows", ()), values, strict=False):
@@ -189,7 +203,7 @@ def shown(now: Answers, before: Answers | None) -> dict[str, Any]:
     if plan:
         other = before and before.situation.plan
         change = difference(plan.expected_utility, other.expected_utility) if other else ""
-        facts.append(["Expected utility", amount(plan.expected_utility), change])
+        facts.append(["Expected utility", utility_text(plan), change])
     if any(own.error for own in now.posteriors.values()):
         facts.append(["Answers are", "numerical", ""])
     return {"nodes": nodes, "facts": facts, "movers": list(_movers(now.situation, nodes))}

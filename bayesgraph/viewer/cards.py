@@ -18,21 +18,31 @@ def cards(model: Any) -> list[dict[str, Any]]:
     return [_card(model, node) for node in model.nodes]
 
 
+def top_event(node: Node) -> str | None:
+    """Return the state that a gate's inputs bring about, or None if it is no gate."""
+    causes, states = node.form.causes, node.variable.states
+    active = (own for at, own in enumerate(states) if causes(at) == causes(None))
+    return next(active, None) if node.parents and causes(None) else None
+
+
 def _card(model: Any, node: Node) -> dict[str, Any]:
     variable, form = node.variable, node.form
     dynamic = isinstance(model, DynamicNetwork)
     timed = dynamic and node.name not in model.static
-    width, height = card_size(len(variable.states), form.valued, timed)
-    facts = (node.kind or "no table yet").replace("_", " "), "hidden" * variable.hidden
+    role = "decision" if form.chosen else "utility" if form.valued else "chance"
+    width, height = card_size(len(variable.states), role, timed)
+    facts = (node.kind or "no table yet").replace("_", " "), form.rule, "hidden" * variable.hidden
     parents = (_link(model, parent)[0] for parent in node.parents)
     return {
         "name": node.name,
         "label": variable.label * (variable.label != node.name),
         "description": variable.description,
         "kind": ", ".join(filter(None, [*facts, "static" * (dynamic and not timed)])),
-        "role": "decision" if form.chosen else "utility" if form.valued else "chance",
+        "role": role,
         "states": variable.states,
         "parents": list(dict.fromkeys(parents)),
+        "rule": form.rule,
+        "event": top_event(node),
         "hidden": variable.hidden,
         "binned": variable.edges is not None,
         "columns": len(variable.states) > MOST_LINES,

@@ -45,6 +45,7 @@ class Desk:
         self.file = ModelFile(source)
         self._edited = lru_cache(8)(self._edit)
         self._unrolled = lru_cache(8)(self._unroll)
+        self._situations = lru_cache(32)(self._situation)
         self._answers = lru_cache(32)(self._answer)
 
     def reply(self, verb: str, body: Any) -> Reply:
@@ -112,10 +113,14 @@ class Desk:
 
     def situation(self, case: PageCase) -> Situation:
         """Return the network and the findings that a case comes to."""
+        return self._situations(_key(case))
+
+    def _situation(self, key: str) -> Situation:
+        case = PageCase(**json.loads(key))
         return Situation(self._unrolled(_key(replace(case, findings=[]))), case.evidence)
 
     def _answer(self, key: str) -> beliefs.Answers:
-        return beliefs.Answers(self.situation(PageCase(**json.loads(key))))
+        return beliefs.Answers(self._situations(key))
 
     def answers(self, case: PageCase, focus: Sequence[str] = ()) -> beliefs.Answers:
         """Return all a case's posteriors or, where those are out of reach, those in `focus`."""
@@ -183,6 +188,9 @@ class Desk:
         near = read_targets(self.situation(replace(own, findings=[])).net, near) if near else []
         with suppress(BayesGraphError):
             before = self.answers(other, near)
+        full = self.file.latest()[
+            1
+        ]  # a variable at some step is drawn as a band, with no histogram
         head = {"case": own.to_dict(), "dropped": dropped}
         try:
             now = self.answers(own, near)
@@ -191,13 +199,14 @@ class Desk:
             if isinstance(error, ImpossibleEvidenceError):
                 refusal |= head | {"conflict": error.conflict}
             if before is not None and not case.get("version"):  # the page has nothing to show yet
-                refusal["instead"] = beliefs.shown(before, None) | {"case": other.to_dict()}
+                refusal["instead"] = beliefs.shown(before, None, full) | {"case": other.to_dict()}
             return refusal
         if now.partial and not now.posteriors:
             dropped.append(f"{now.refusal}. One node's neighbourhood may still be in reach (N).")
         values = now.situation.net.parameters.items()
         texts = {name: f"{x:.10g}" for name, x in values if isfinite(x)}
-        return head | beliefs.shown(now, before) | {"parameters": texts, "partial": now.partial}
+        extra = {"parameters": texts, "partial": now.partial}
+        return head | beliefs.shown(now, before, full) | extra
 
     def definition(self, case: Any, node: str, step: int = 0, start: int = 0) -> Reply:
         """Return a node's definition, or a decision's best policy."""
@@ -207,7 +216,7 @@ class Desk:
             node, model = model.at(node, step).name, model.sheet
         if not model.node(node).form.chosen:
             return cell_edits.definition(model, node, own.edits.get(node, {}), max(0, start))
-        plan = self.answers(own).situation.plan
+        plan = self.situation(own).plan
         if plan is None or node not in plan.policy:
             raise BayesGraphError("It is made." if plan else "The model has no utility to raise.")
         title, header, rows = plan.policy.rules(node)._table()
@@ -216,11 +225,13 @@ class Desk:
         table = {"heads": header[:known], "columns": header[known:], "rows": lines}
         return {"tables": [table | {"caption": title * (title != node)}]}
 
-    def why(self, case: Any, node: str, part: str, state: str | None = None) -> Reply:
+    def why(
+        self, case: Any, node: str, part: str, state: str | None = None, thorough: bool = False
+    ) -> Reply:
         """Return one of the `reasons`."""
-        from bayesgraph.viewer.reasons import reason  # it brings in pandas
+        from bayesgraph.viewer.reasons import Subject, reason  # it brings in pandas
 
-        return reason(part, self.answers(self.read(case)[0]).situation, node, state)
+        return reason(part, Subject(self.situation(self.read(case)[0]), node, state, thorough))
 
     def compare(self, case: Any, targets: Sequence[str], version: str = "") -> Reply:
         """Return the model as it stands, each scenario, and the page's case if it is another."""
@@ -337,4 +348,5 @@ def _is_placed(model: Any) -> bool:
 def _key(case: PageCase) -> str:
     """Return a text that cases with the same answers share."""
     findings = sorted(case.findings, key=lambda own: (own["node"], own["kind"]))
-    return json.dumps(vars(replace(case, findings=findings, places={})))
+    until = case.until if findings else None
+    return json.dumps(vars(replace(case, findings=findings, places={}, until=until)))

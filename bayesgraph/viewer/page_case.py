@@ -19,7 +19,8 @@ class PageCase:
     """`findings` each have a `kind`, a `node` and a `value`. What was typed stays text.
 
     `edits` are cells by node, and `places` are the centres of cards that were dragged. `version`
-    is that of the model on which they were made.
+    is that of the model on which they were made. Observations of a later step than `until`
+    are not yet known, so that step's beliefs are filtered.
     """
 
     findings: list[dict[str, Any]] = field(default_factory=list)
@@ -27,6 +28,7 @@ class PageCase:
     edits: dict[str, dict[str, str]] = field(default_factory=dict)
     places: dict[str, list[float]] = field(default_factory=dict)
     steps: int | None = None
+    until: int | None = None
     version: str | None = None
 
     @classmethod
@@ -52,8 +54,13 @@ class PageCase:
         for own in self.findings:
             if own["kind"] not in EVIDENCE:
                 raise BayesGraphError(f"There is no finding of the kind {own['kind']!r}")
-            found.setdefault(own["kind"], {})[own["node"]] = own["value"]
+            if own["kind"] == "do" or not self._later(own["node"]):
+                found.setdefault(own["kind"], {})[own["node"]] = own["value"]
         return found
+
+    def _later(self, name: str) -> bool:
+        _, at, step = name.rpartition("@")
+        return self.until is not None and bool(at) and step.isdecimal() and int(step) > self.until
 
     def scenario(self) -> dict[str, Any]:
         """Return the keys under which it is saved."""
@@ -62,7 +69,8 @@ class PageCase:
                 "A scenario holds findings and parameters, but no edited tables. Save or reset"
                 " those first; or name the number as a parameter in the model's file"
             )
-        return self.evidence | ({"parameters": self._values} if self.parameters else {})
+        values = {"parameters": self._values} if self.parameters else {}
+        return replace(self, until=None).evidence | values
 
     @property
     def _values(self) -> dict[str, Any]:

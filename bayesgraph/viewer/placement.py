@@ -15,13 +15,13 @@ Sizes = tuple[tuple[int, int], ...]
 Links = tuple[tuple[int, int], ...]
 
 MOST_LINES = 12  # states with a line each. More have a column each
-_WIDTH, _WIDTH_OVER_TIME = 184, 260
+_WIDTH, _WIDE = 184, 260
 _FRAME, _LINE, _LINE_OVER_TIME, _COLUMNS, _MEASUREMENT, _CAPTION = 38, 27, 48, 86, 117, 24
 _GAP = 24
 _WINDOW = np.array([1.5, 1.0])  # the shape that a layout should fill
 _MOST_ROOM = 1_400  # pixels of height, past which a fitted layout is hard to read
-_MOST_IN_LAYERS, _MOST_ROUTED, _MOST_BY_FORCE = 150, 130, 2_500
-_SWAPS = 60_000
+_MOST_IN_LAYERS, _MOST_ROUTED, _MOST_SPREAD = 150, 130, 2_500
+_SWAPS, _PIVOTS, _ROUNDS = 60_000, 50, 12
 
 
 class Placed(NamedTuple):
@@ -32,18 +32,19 @@ class Placed(NamedTuple):
     scale: float = 1.0
 
 
-def card_size(states: int, utility: bool, timed: bool) -> tuple[int, int]:
+def card_size(states: int, role: str, timed: bool) -> tuple[int, int]:
     """Return a card's width and height, as `page.css` fills them."""
     line = _LINE_OVER_TIME if timed else _LINE
     body = _COLUMNS if states > MOST_LINES else states * line or _MEASUREMENT
-    return _WIDTH_OVER_TIME if timed else _WIDTH, _FRAME + (_CAPTION if utility else body)
+    width = _WIDE if timed or role == "decision" else _WIDTH  # for steps, or options' utilities
+    return width, _FRAME + (_CAPTION if role == "utility" else body)
 
 
 @lru_cache(16)  # a file is read again at each edit, and its shape seldom changes
 def arranged(sizes: Sizes, links: Links) -> Placed:
     """Lay out cards. Layers show causes above effects, but may leave the cards too small."""
     if len(sizes) > _MOST_IN_LAYERS or len(links) > 4 * _MOST_IN_LAYERS:
-        cells = _cells(sizes, _by_force(sizes, links), 1.25)
+        cells = _near_their_links(_grid(sizes, 1.25), len(sizes), links)
         return Placed(_stacked(sizes, cells).tolist(), [None] * len(links))
 
     def room(placed: Placed) -> float:
@@ -56,7 +57,7 @@ def arranged(sizes: Sizes, links: Links) -> Placed:
     best = across if room(across) < 0.85 * room(down) else down
     if room(best) <= _MOST_ROOM:
         return best
-    centres = _stacked(sizes, _untangled(_cells(sizes, np.array(down.centres), 1.15), links))
+    centres = _stacked(sizes, _untangled(_dealt(_grid(sizes, 1.15), np.array(down.centres)), links))
     packed = Placed(centres.tolist(), [None] * len(links))
     if room(packed) > 0.75 * room(best):
         return best
@@ -96,29 +97,54 @@ def _drawn(source: str, program: str) -> Placed:
         return Placed(centres, [path(edge.attr["pos"] or "") for edge in edges])
 
 
-def _by_force(sizes: Sizes, links: Links) -> np.ndarray | None:
-    if len(sizes) > _MOST_BY_FORCE:
-        return None
-    return np.array(_drawn(_dot(sizes, links, "mode=sgd maxiter=8"), "neato").centres)
-
-
 def _cell(sizes: Sizes) -> np.ndarray:
     return np.array([np.max(sizes, axis=0)[0], np.mean(sizes, axis=0)[1]]) + 2 * _GAP
 
 
-def _cells(sizes: Sizes, points: np.ndarray | None, spare: float) -> np.ndarray:
-    """Return a grid's (column, row)s: the nearest free one for each point, and then the empty."""
-    from scipy.optimize import linear_sum_assignment
-
+def _grid(sizes: Sizes, spare: float) -> np.ndarray:
+    """Return the (column, row)s of a grid that has the window's shape, and some cells to spare."""
     count, (wide, high) = len(sizes), _cell(sizes)
     across = max(1, round(np.sqrt(spare * count * _WINDOW[0] * high / wide)))
     down = int(np.ceil(spare * count / across))
-    cells = np.stack(np.divmod(np.arange(across * down), across)[::-1], axis=1)
-    if points is None:
-        return cells
-    even = points.argsort(0, kind="stable").argsort(0) / count * [across - 1, down - 1]
-    taken = linear_sum_assignment(((even[:, None] - cells) ** 2).sum(axis=2))[1]
+    return np.stack(np.divmod(np.arange(across * down), across)[::-1], axis=1)
+
+
+def _dealt(cells: np.ndarray, points: np.ndarray) -> np.ndarray:
+    """Return a cell for each point, and then the empty ones. Both are halved until they pair up."""
+    taken = np.empty(len(points), int)
+    waiting = [(np.arange(len(points)), np.arange(len(cells)))]
+    while waiting:
+        own, free = waiting.pop()
+        if len(own) == 1:
+            taken[own] = free[0]
+            continue
+        axis = np.ptp(cells[free], axis=0).argmax()
+        own = own[np.argsort(points[own, axis], kind="stable")]
+        free = free[np.lexsort((cells[free, 1 - axis], cells[free, axis]))]
+        cut = len(free) * (half := len(own) // 2) // len(own)
+        waiting += (own[:half], free[:cut]), (own[half:], free[cut:])
     return np.concatenate([cells[taken], np.delete(cells, taken, axis=0)])
+
+
+def _near_their_links(cells: np.ndarray, count: int, links: Links) -> np.ndarray:
+    """Start from Brandes and Pich's pivot MDS. Then draw linked cards together, and deal again."""
+    from scipy.sparse import coo_array, csgraph
+
+    linked = coo_array((np.ones(len(links)), np.array(links, int).reshape(-1, 2).T), (count, count))
+    linked = (linked + linked.T).tocsr()
+    pivots = np.linspace(0, count - 1, _PIVOTS).astype(int)
+    apart = csgraph.shortest_path(linked, unweighted=True, indices=pivots)
+    squares = np.minimum(apart, apart[np.isfinite(apart)].max() + 1) ** 2
+    squares -= squares.mean(axis=0)
+    squares -= squares.mean(axis=1, keepdims=True)
+    cells = _dealt(cells, np.linalg.svd(squares, full_matrices=False)[2][:2].T)
+    weights = 1 + linked.sum(axis=1)[:, None]
+    for left in range(_ROUNDS, 0, -1):
+        points = cells[:count]
+        for _ in range(3 * left):
+            points = (points + linked @ points) / weights
+        cells = _dealt(cells, points)
+    return cells
 
 
 def _untangled(cells: np.ndarray, links: Links) -> np.ndarray:
@@ -158,7 +184,7 @@ def _stacked(sizes: Sizes, cells: np.ndarray) -> np.ndarray:
 def as_placed(sizes: Sizes, links: Links, positions: Sequence[Sequence[float]]) -> Placed:
     """Spread a model's own positions, which may be meant for small icons, until the cards fit."""
     centres, boxes = np.array(positions, float), np.array(sizes, float)
-    if not 1 < len(sizes) <= _MOST_BY_FORCE:
+    if not 1 < len(sizes) <= _MOST_SPREAD:
         return Placed(centres.tolist(), [None] * len(links))
     needed = (boxes[:, None] + boxes) / 2 + _GAP / 2
     with np.errstate(divide="ignore"):

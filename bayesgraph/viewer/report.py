@@ -18,14 +18,13 @@ from bayesgraph.dynamic import DynamicNetwork
 from bayesgraph.errors import BayesGraphError, ImpossibleEvidenceError, printable
 from bayesgraph.formats import open_any
 from bayesgraph.formats.scenario_reading import in_scenario, ordinary, read_scenario
-from bayesgraph.inference.decisions.policies import amount
 from bayesgraph.inference.evidence import Findings
 from bayesgraph.inference.notation import describe
 from bayesgraph.inference.questions import read_evidence
 from bayesgraph.network import Network
 from bayesgraph.runtime.files import PathLike, write_bytes
 from bayesgraph.variables import to_label
-from bayesgraph.viewer import beliefs, cell_edits, reasons, side_by_side
+from bayesgraph.viewer import beliefs, cards, cell_edits, reasons, side_by_side
 from bayesgraph.viewer.model_file import title_of
 
 _MOST_DRAWN = 40
@@ -52,8 +51,9 @@ def report(
     """Return a report as HTML that needs no other file, and write it to `path` if there is one.
 
     It has the picture, the scenarios, what the `targets` depend on, any decisions, and the
-    assumptions. A target is a variable, or `{variable: state}`. By default they are the variables
-    that the evidence moved most, or else the model's outcomes. A dynamic network runs for `steps`.
+    assumptions. A target is a variable, or `{variable: state}`. By default they are a fault
+    tree's top events, or the variables that the evidence moved most, or else the model's outcomes.
+    A dynamic network runs for `steps`.
 
     >>> "48.9%" in bg.report(bg.example("asia"), "asia.html", given={"xray": "yes"})
     True
@@ -69,7 +69,11 @@ def report(
     followed = dict(_followed(now, named, lasting))
     found = [net.node(name).name for own in now.findings.values() for name in own]
     usual = [*dict.fromkeys([*followed, *side_by_side.usual_targets(model, net, found)])]
-    rows = wanted or usual[: None if len(model) <= _MOST_DRAWN else _MOST_OF_MANY]
+    rows = (
+        [*wanted, *net.decisions[:_MOST_EXPLAINED]]
+        if wanted
+        else usual[: None if len(model) <= _MOST_DRAWN else _MOST_OF_MANY]
+    )
     sheet, timelines = cell_edits.sheet_of(model), None
     if isinstance(model, DynamicNetwork):
         picture, timelines = draw(model), _timelines(model, now)
@@ -143,24 +147,29 @@ def _followed(
         return
     found = {net.node(name).name for own in now.findings.values() for name in own}
     names = [name for name in net.variables if name in among and name not in found]
-    if net.decisions and net.utilities:  # the expected utility is what is explained
+    gates = {name for name in names if cards.top_event(net.node(name)) is not None}
+    ends = {name for name in names if among.isdisjoint(net.dag.children(name))}
+    ends = (ends - {*net.utilities}) | {n for n in gates if gates.isdisjoint(net.dag.children(n))}
+    outcomes = [name for name in names if name in ends]
+    if net.decisions and net.utilities and not gates:  # the expected utility is what is explained
         return
-    if found:
-        cards = beliefs.shown(beliefs.Answers(now), beliefs.Answers(Situation(net, {})))["nodes"]
-        names.sort(key=lambda name: -cards[name].get("moved", 0))
+    if found and not gates:
+        moves = beliefs.shown(beliefs.Answers(now), beliefs.Answers(Situation(net, {})), ())
+        names.sort(key=lambda name: -moves["nodes"][name].get("moved", 0))
     else:
-        names = [name for name in names if among.isdisjoint(net.dag.children(name))]
-        names.sort(key=lambda name: -len(net.dag.ancestors(name)))
+        names = sorted(outcomes, key=lambda name: -len(net.dag.ancestors(name)))
     yield from ((name, None) for name in names[:_MOST_EXPLAINED])
 
 
-def _parts(now: Situation, name: str, state: str | None, titles: Mapping[str, str]) -> list[Any]:
+def _parts(now: Situation, name: str, state: str | None, keys: Sequence[str]) -> list[Any]:
     found = []
-    for key, title in titles.items():
+    for key in keys:
+        title, command, _ = reasons.PARTS[key]
         try:
-            found.append(reasons.reason(key, now, name, state) | {"title": title})
+            part = reasons.reason(key, reasons.Subject(now, name, state))
         except BayesGraphError as error:
-            found.append({"title": title, "note": str(error), "rows": []})
+            part = {"note": str(error), "rows": []}
+        found.append(part | {"title": title, "command": command})
     return found
 
 
@@ -170,17 +179,17 @@ def _explained(now: Situation, name: str, state: str | None) -> dict[str, Any]:
     before = plain.posteriors([name])[name] if now.findings else None
     card = beliefs.card(own, before, node.form)
     if state is None and node.variable.states:
-        state = node.variable.states[card["notable"]]
+        state = cards.top_event(node) or node.variable.states[card["notable"]]
     if state is not None:
         was, chance = (
             own.network.probability({name: state}, **own.findings) for own in (plain, now)
         )
         card |= {"text": percent(chance, 1 - chance), "move": beliefs.points(chance, was)}
-    titles = {"sensitivity": "Which numbers matter", "next": "What to find out next"}
-    if now.findings.get("given") or now.findings.get("likelihood"):
-        titles = {"impact": "Which findings mattered"} | titles
+    gate = cards.top_event(node) is not None
+    keys = ["impact"] * bool(now.findings.get("given") or now.findings.get("likelihood"))
+    keys += ["cuts", "events", "sensitivity"] if gate else ["sensitivity", "next"]
     label = name if state is None else f"P({reasons.event_text(now, name, state)})"
-    parts = _parts(now, name, state, titles)
+    parts = _parts(now, name, state, keys)
     return {"label": label, "about": node.variable.description, "card": card, "parts": parts}
 
 
@@ -211,7 +220,8 @@ def _scenarios(now: Situation, shared: Mapping[str, Any], rows: Sequence[Any]) -
         )
         for at in range(1, max(len(columns), 2), _SCENARIOS_A_TABLE)
     ]
-    return {"sheets": sheets, "numerical": bool(error), "rows": len(rows)}
+    numerical = bool(error or (now.plan and now.plan.error))
+    return {"sheets": sheets, "numerical": numerical, "rows": len(rows)}
 
 
 def _table(result: Any) -> dict[str, Any]:
@@ -228,11 +238,10 @@ def _first_move(name: str, policy: Any) -> tuple[str, str]:
 def _decisions(now: Situation) -> dict[str, Any] | None:
     if not (now.net.decisions and (plan := now.plan)):
         return None
-    titles = {"sensitivity": "Which numbers matter", "next": "What is worth knowing"}
     return {
-        "utility": amount(plan.expected_utility),
+        "utility": beliefs.utility_text(plan),
         "policies": [_table(plan.policy.rules(name)) for name in [*plan.policy][:_MOST_POLICIES]],
         "first": next((_first_move(name, plan.policy[name]) for name in plan.policy), None),
         "more": max(0, len(plan.policy) - _MOST_POLICIES),
-        "parts": _parts(now, now.net.utilities[0], None, titles),
+        "parts": _parts(now, now.net.utilities[0], None, ["sensitivity", "next"]),
     }

@@ -8,6 +8,7 @@ import pytest
 
 import bayesgraph as bg
 from bayesgraph.runtime.progress import Progress
+from bayesgraph.viewer import reasons
 from bayesgraph.viewer.desk import Desk
 from bayesgraph.viewer.reasons import PARTS
 from tests.support import networks
@@ -127,9 +128,36 @@ def test_every_node_has_its_definition_and_its_reasons(name):
     for card in desk.reply("model", {})["cards"][-6:]:
         asked = {"case": {}, "node": card["name"]}
         assert desk.reply("definition", asked)["tables"][0]["rows"]
-        for part in PARTS:
-            state = next(iter(card["states"]), None)
+        for part in PARTS.keys() - ({"cuts", "events"} if card["event"] is None else set()):
+            state = card["event"] or next(iter(card["states"]), None)
             assert "rows" in desk.reply("why", asked | {"part": part, "state": state})
+
+
+def test_a_part_that_was_cut_short_is_whole_on_request(monkeypatch):
+    line = {f"X{at}": {"gaussian": {"intercept": 0, "sd": 1}} for at in range(4)}
+    for at in 1, 2, 3:
+        line[f"X{at}"]["gaussian"]["slopes"] = {f"X{at - 1}": 1}
+    monkeypatch.setattr(reasons, "_MOST_TRIED", 2)
+    desk, asked = Desk(bg.Network(line)), {"case": {}, "node": "X3", "part": "next"}
+    brief, whole = desk.reply("why", asked), desk.reply("why", asked | {"thorough": True})
+    assert brief["more"] and [row["label"] for row in brief["rows"]] == ["X2", "X1"]
+    shares = [row["spans"][0][1] for row in whole["rows"]]
+    assert not whole["more"] and shares == pytest.approx([3 / 4, 2 / 4, 1 / 4], abs=0.01)
+
+
+def test_without_hindsight_each_step_is_filtered(wear):
+    noise, desk = [61, 69, 58, 72], Desk(wear)
+    findings = [{"kind": "given", "node": f"Noise@{t}", "value": x} for t, x in enumerate(noise)]
+    shown = [beliefs(desk, {"findings": findings, "until": t})["nodes"] for t in range(4)]
+    high = [nodes[f"Wear@{t}"]["rows"][1]["p"] for t, nodes in enumerate(shown)]
+    assert high == pytest.approx(bg.load(wear).filter({"Noise": noise}, "Wear")["high"].tolist())
+
+
+def test_linked_cards_of_a_large_network_lie_near_each_other():
+    net = networks.chain(400)
+    layout = Desk(net).reply("model", {})["layout"]
+    centres = np.array([place[1:3] for place in layout["places"]])
+    assert np.linalg.norm(np.diff(centres, axis=0), axis=1).mean() < np.ptp(centres[:, 0]) / 10
 
 
 def crowded(net):
@@ -153,7 +181,7 @@ def test_a_question_that_is_given_up_stops(monkeypatch):
             while True:
                 bar.advance()
 
-    monkeypatch.setitem(PARTS, "next", endless)
+    monkeypatch.setitem(PARTS, "next", ("", "", endless))
     answer, give_up = Desk("asia").begin("why", {"case": {}, "node": "lung", "part": "next"})
     give_up()
     assert "given up" in answer.result(90)

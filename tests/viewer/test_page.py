@@ -220,6 +220,12 @@ def test_a_dynamic_network_shows_beliefs_over_time(page, wear):
     columns = page.card("Wear").locator("[data-state=high] .fill")
     heights = columns.evaluate_all("all => all.map(own => parseFloat(own.style.height) / 100)")
     assert heights == pytest.approx([found[f"Wear@{t}"]["high"] for t in range(12)], abs=1e-5)
+    page.tab.get_by_label("hindsight").uncheck()
+    page.keys("[")
+    page.tab.reload()
+    page.settle()
+    found = bg.load(wear).unroll(12).marginals({"Wear@3": "low"})
+    page.shows({"Make": found["Make"], "Wear": found["Wear@4"], "Noise": found["Noise@4"]})
 
 
 def test_the_keyboard_alone_finds_a_node_among_many_on_a_narrow_window(page):

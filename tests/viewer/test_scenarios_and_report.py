@@ -77,3 +77,20 @@ def test_a_report_is_one_file_with_every_part(pumps, wear, run, tmp_path):
 def test_a_report_marks_a_scenario_that_its_findings_rule_out():
     net = bg.example("asia").with_scenarios({"Cancer": {"given": {"lung": "yes"}}})
     assert "It cannot hold with the findings" in bg.report(net, given={"either": "no"})
+
+
+def test_a_report_on_a_fault_tree_with_a_decision_explains_its_top_event():
+    part, both = {"states": ["ok", "failed"]}, {"at_least": "all", "active": "failed"}
+    nodes = {
+        "Pump": part | {"table": [0.9, 0.1]},
+        "Spare": part | {"table": [0.976, 0.024]},
+        "Loss": part | {"parents": ["Pump", "Spare"], "gate": both},
+        "Insure": {"states": ["no", "yes"], "decision": True},
+        "Hours": {"gaussian": {"mean": 5, "sd": 1}},
+        "Cost": {"utility": '-Hours^2 if Loss == "failed" and Insure == "no" else -0.1'},
+    }
+    text = bg.report(bg.Network(nodes))
+    assert "P(Loss=failed): 0.24%" in text
+    assert re.search(r"Minimal cut sets.*?Pump \+ Spare.*?0\.24%", text, re.DOTALL)
+    assert "10 times the risk, given Pump=failed" in text
+    assert "Every answer is exact" not in text

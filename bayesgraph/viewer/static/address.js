@@ -2,7 +2,7 @@
 // A finding that is more than one text is JSON, after a star.
 
 export function toAddress({ case: asked, model, selected, around, step }) {
-  const { findings, parameters, edits, steps, version } = asked;
+  const { findings, parameters, edits, steps, until, version } = asked;
   const pairs = findings.map(({ kind, node, value }) =>
     typeof value === "string" ? [`${kind}:${node}`, value] : [`${kind}*:${node}`, JSON.stringify(value)],
   );
@@ -10,6 +10,7 @@ export function toAddress({ case: asked, model, selected, around, step }) {
   if (Object.keys(edits).length) pairs.push(["edits", JSON.stringify(edits)], ["of", version]);
   if (steps && steps !== model.steps) pairs.push(["steps", steps]);
   if (steps && step !== steps - 1) pairs.push(["step", step]);
+  if (until !== null) pairs.push(["hindsight", "no"]);
   if (selected !== null) pairs.push(["node", selected]);
   if (around !== null) pairs.push(["around", around]);
   return pairs.length ? `#${String(new URLSearchParams(pairs)).replaceAll("%3A", ":")}` : "";
@@ -29,6 +30,7 @@ export function fromAddress(hash) {
     parameters: Object.fromEntries(parameters),
     edits: parsed(pairs.get("edits")) ?? {},
     steps: Number(pairs.get("steps")) || null,
+    until: pairs.get("hindsight") === "no" ? 0 : null, // it follows the step
     version: pairs.get("of"),
   };
   const step = /^\d+$/.test(pairs.get("step")) ? Number(pairs.get("step")) : undefined;

@@ -129,7 +129,7 @@ export function start(parent, call, opening) {
   (opening.keys ?? root).addEventListener("keydown", (event) => {
     const command = event.ctrlKey || event.metaKey;
     const typing = event.target.matches?.(
-      command ? "[data-typing], form input" : "input:not([type=range]), select",
+      command ? "[data-typing], form input" : "input:not([type=range], [type=checkbox]), select",
     );
     const action = keys[`${command ? "ctrl " : ""}${event.key?.toLowerCase()}`];
     if (

@@ -158,6 +158,7 @@ function band(session, card) {
   const [low, high] = [Math.min(...ends), Math.max(...ends)];
   const y = (value) => 37 - (34 * (value - low)) / (high - low || 1);
   const line = (pick) => beliefs.map((own, step) => `${step + 0.5} ${y(pick(own))}`);
+  const seen = (finding) => finding && session.known(finding);
   const rim = [...line((own) => own.band[0]), ...line((own) => own.band[1]).reverse()];
   const picture = svg(
     "svg",
@@ -165,7 +166,7 @@ function band(session, card) {
     svg("path", { class: "spread", d: `M${rim.join("L")}Z` }),
     svg("path", { class: "mean", d: `M${line((own) => own.mean).join("L")}` }),
     beliefs.map((own, step) => [
-      session.finding(session.variable(card, step)) &&
+      seen(session.finding(session.variable(card, step))) &&
         svg("path", { class: "dot", d: `M${step + 0.5} ${y(own.mean)}h0` }),
       svg(
         "rect",
@@ -219,7 +220,7 @@ export function measurement(session, card, tabindex) {
         h(
           "span",
           null,
-          valued && belief.text && h("span.quiet", null, "expected "),
+          valued && belief.text && !belief.move && h("span.quiet", null, "expected "),
           h("span.value", null, belief.text),
         ),
         h("span.move", null, belief.move),
@@ -242,9 +243,10 @@ export function nodeCard(session, card) {
     card.label || card.name,
   );
   const shape = ["decision", "utility"].includes(card.role) && icon(card.role);
+  const rule = card.rule && h("span.quiet.rule", null, card.rule);
   const attributes = { role: "group", tabindex: -1, "aria-label": card.name, "data-node": card.name };
   const marks = { "data-role": card.role, "data-hidden": card.hidden };
-  const element = h("div.card", { ...attributes, ...marks }, h("header", null, shape, title, badge), note);
+  const element = h("div.card", { ...attributes, ...marks }, h("header", null, shape, title, rule, badge), note);
   const make = !card.states.length ? measurement : card.columns ? stateColumns : stateRows;
   let body;
   let marked;

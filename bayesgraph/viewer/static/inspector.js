@@ -8,6 +8,8 @@ import { own, same } from "./session.js";
 const REASONS = {
   impact: "Which findings mattered",
   paths: "How they reach it",
+  cuts: "Minimal cut sets",
+  events: "Which events matter",
   next: "What to find out next",
   sensitivity: "Which numbers matter",
 };
@@ -189,7 +191,7 @@ function nodeParts(session, card, light) {
   });
 
   let followed = null;
-  const state = () => followed ?? states[session.belief(card)?.notable ?? 0];
+  const state = () => followed ?? card.event ?? states[session.belief(card)?.notable ?? 0];
   const follow = live("div.follow", () => {
     const onchange = (event) => ((followed = states[event.target.selectedIndex]), session.look({}));
     const options = states.map((own) => h("option", { selected: own === state() }, own));
@@ -203,15 +205,17 @@ function nodeParts(session, card, light) {
   const answered = () => ({ ...(session.answer?.case ?? session.case), places: {} });
   const reasons = Object.entries(REASONS)
     .filter(([part]) => role !== "decision" || ["next", "sensitivity"].includes(part))
+    .filter(([part]) => card.event !== null || !["cuts", "events"].includes(part))
     .map(([part, title]) =>
       asked(
         session,
         title,
         "why",
         () => ({ case: answered(), node: session.variable(card), state: state(), part }),
-        ({ note, rows }) => [
+        ({ note, rows, more }, update) => [
           note && h("p.quiet", null, note),
           rows.map((row) => ranked(session, row, light)),
+          more && button("Work it out in full", () => update({ thorough: true })),
         ],
       ),
     );

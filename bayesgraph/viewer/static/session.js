@@ -3,7 +3,7 @@
 // Events: "model" (the file was read), "case" (the question changed), "answer" (numbers came),
 // "view" (the selection, the step or a mode changed) and "status" (busy, or something to say).
 
-export const EMPTY = { findings: [], parameters: {}, edits: {}, places: {}, steps: null };
+export const EMPTY = { findings: [], parameters: {}, edits: {}, places: {}, steps: null, until: null };
 const PATIENCE = 200; // milliseconds for which a question waits for the one before it
 const MOMENT = 100;
 
@@ -131,6 +131,7 @@ export class Session {
   look(view) {
     Object.assign(this, view);
     this.emit("view");
+    if ("step" in view && this.case.until !== null) return this.ask();
     if ("against" in view || ("around" in view && this.answer?.partial !== false)) this.ask();
   }
 
@@ -157,13 +158,14 @@ export class Session {
   get baseline() {
     const scenario = this.model.scenarios.find(({ name }) => `scenario:${name}` === this.against);
     const chosen = this.against === "last" ? this.past.at(-1) : scenario?.case;
-    return { ...EMPTY, ...chosen, steps: this.case.steps };
+    return { ...EMPTY, ...chosen, steps: this.case.steps, until: this.case.until };
   }
 
   async ask() {
     if (!this.model) return;
     this.busy = true;
     this.step = Math.min(this.step, this.steps - 1);
+    if (this.case.until !== null) this.case = { ...this.case, until: this.step };
     const focus = this.around === null ? null : { around: this.around, radius: this.radius };
     const pending = this.#beliefs({ case: this.case, baseline: this.baseline, focus });
     this.emit("status");
@@ -246,6 +248,11 @@ export class Session {
 
   finding(node) {
     return this.case.findings.find((finding) => finding.node === node);
+  }
+
+  /** Whether a finding counts. Without hindsight, an observation of a later step does not. */
+  known({ kind, node }) {
+    return kind === "do" || (this.home(node).step ?? 0) <= (this.case.until ?? Infinity);
   }
 
   /** Give a variable a finding in place of any that it has. With null, it has none. */

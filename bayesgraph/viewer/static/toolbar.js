@@ -169,7 +169,7 @@ export function findingsBar(session) {
       findings.map((own) =>
         chip(
           findingText(own),
-          session.problem?.conflict?.includes(own.node) ? "clash" : own.kind,
+          session.problem?.conflict?.includes(own.node) ? "clash" : session.known(own) ? own.kind : "later",
           () => session.reveal(own.node),
           () => session.find(own.node, null),
         ),
@@ -214,10 +214,17 @@ export function timeBar(session) {
     oninput: () => session.look({ step: slider.valueAsNumber }),
   });
   const [now, count] = [h("b"), h("label")];
-  const element = h("div.time", { hidden: true }, now, slider, count);
+  const hindsight = h("input", {
+    type: "checkbox",
+    onchange: () => session.change({ until: hindsight.checked ? null : session.step }),
+  });
+  const title = "Without it, what is observed after this step is not yet known";
+  const choice = h("label", { title }, hindsight, "hindsight");
+  const element = h("div.time", { hidden: true }, now, slider, count, choice);
   session.on("view case", () => {
     element.hidden = !session.model.steps || session.screen !== "network";
     Object.assign(slider, { max: session.steps - 1, value: session.step });
+    hindsight.checked = session.case.until === null;
     now.textContent = `Step ${session.step}`;
     const commit = (text) =>
       session.change({ steps: Math.max(1, Math.round(Number(text)) || session.steps) });
@@ -278,7 +285,7 @@ export function messages(session) {
         message(
           "plain",
           "Working…",
-          h("p", null, "The first large question on a machine also compiles, for up to 30 s."),
+          h("p", null, "The first large question on a machine also compiles, which takes a while."),
           undo,
         ),
       notice &&
