@@ -93,8 +93,8 @@ def _path(
     outputs, (folds, rows) = len(loss.target), loss.training.shape
     plain, marked = np.split(scales[:, None], [len(numbers)], axis=2)
     # Along the principal axes the curvature is nearly diagonal, so few steps are needed.
-    turned, lengths, axes = np.linalg.svd(numbers.T * plain, full_matrices=False)
-    dense = np.concatenate([np.ones((len(scales), rows, 1)), turned * lengths[:, None]], axis=2)
+    axes = _principal_axes(scaled := numbers.T * plain)
+    dense = np.concatenate([np.ones((len(scales), rows, 1)), scaled @ axes.swapaxes(1, 2)], axis=2)
     shares, by_row, cut = marks.mean(axis=1), marks.T, dense.shape[2]
     squares = np.hstack([np.square(dense).sum(axis=1), rows * shares * marked[:, 0] ** 2])[:, None]
 
@@ -136,6 +136,19 @@ def _path(
         strength /= _STRIDE
     top, along, rest = np.split(best.weights, [1, cut], axis=2)
     return best._replace(weights=np.dstack([top, along @ axes * plain, rest * marked]))
+
+
+def _principal_axes(tables: np.ndarray) -> np.ndarray:
+    """Return unit vectors (fold, axis, line) for tables (fold, row, line), from the lesser square.
+
+    That is several times quicker than their SVD, and loses only axes that no row reaches.
+    """
+    turned = tables.swapaxes(1, 2)
+    if tables.shape[2] <= tables.shape[1]:
+        return np.linalg.eigh(turned @ tables)[1].swapaxes(1, 2)
+    squares, mixes = np.linalg.eigh(tables @ turned)
+    squares[squares <= 1e-12 * squares[:, -1:]] = np.inf
+    return mixes.swapaxes(1, 2) @ tables / np.sqrt(squares)[..., None]
 
 
 def _marks(inputs: Sequence[Input], rows: int) -> sparse.csr_array:
