@@ -59,10 +59,20 @@ class Plan(NamedTuple):
     sliced: tuple[int, ...] = ()
     slices: int = 1
 
-    steps = property(lambda self: unpack(self.packed)[0])
-    scopes = property(lambda self: unpack(self.packed)[1])
-    column = property(lambda self: unpack(self.packed)[2])
-    windows = property(lambda self: unpack(self.packed)[3])
+    @property
+    def steps(self) -> np.ndarray:
+        """A row for each step. `opcodes` names the columns."""
+        return unpack(self.packed)[0]
+
+    @property
+    def scopes(self) -> np.ndarray:
+        """The variables of each step's tensor."""
+        return unpack(self.packed)[1]
+
+    @property
+    def column(self) -> np.ndarray:
+        """Each observed or sliced variable's line of `codes`, or -1."""
+        return unpack(self.packed)[2]
 
 
 @routine()

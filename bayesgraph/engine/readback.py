@@ -7,7 +7,7 @@ import numpy as np
 from bayesgraph.engine import assignments, opcodes
 from bayesgraph.engine.factors import Factors
 from bayesgraph.engine.opcodes import HEADER, OFFSET, ONE, OP, RANK, SIZE, WINDOW, A, B
-from bayesgraph.engine.plans import Plan
+from bayesgraph.engine.plans import Plan, unpack
 
 
 class Product(NamedTuple):
@@ -27,8 +27,8 @@ class Readback:
         self._plan = plan
         self._sizes = np.where(plan.steps[:, OP] == opcodes.IN_PLACE, 0, plan.steps[:, SIZE])
         self.entries = int(self._sizes.sum())  # in all of its tensors
-        steps, windows = plan.steps.tolist(), plan.windows.tolist()
-        scopes = [own[: step[RANK]] for own, step in zip(plan.scopes.tolist(), steps, strict=True)]
+        steps, padded, _, windows = (part.tolist() for part in unpack(plan.packed))
+        scopes = [own[: step[RANK]] for own, step in zip(padded, steps, strict=True)]
         self._last = next(step[A] for step in steps if step[OP] == opcodes.FINISH)
         self.tables: dict[int, tuple[int, ...]] = {}
         self.findings: dict[int, tuple[int, ...]] = {}

@@ -9,7 +9,9 @@ import numpy as np
 from bayesgraph.engine.factors import Factors
 from bayesgraph.engine.kernels.execute import DONE, MASS, SHIFT, STOP, execute
 from bayesgraph.engine.opcodes import WORK
-from bayesgraph.engine.plans import Plan
+from bayesgraph.engine.planning.planner import plan_for
+from bayesgraph.engine.plans import Plan, Query
+from bayesgraph.runtime.jit import compiled_at_once
 from bayesgraph.runtime.progress import Progress
 from bayesgraph.runtime.settings import limits
 
@@ -136,6 +138,14 @@ def attempt(
     if plan.work * (20 if in_logs else 1) < LONG_WORK:
         return outcome, kernel(*arguments)
     return outcome, _watch(lambda: kernel(*arguments), plan, outcome.flat)
+
+
+def rehearse() -> None:
+    """Have `execute` compiled, by running it on a network of one variable."""
+    factors = Factors([(0,)], [np.ones(1)], np.zeros(1, np.int64))
+    plan = plan_for(factors, Query(()))
+    with compiled_at_once():
+        run(factors, plan, np.empty((0, 1), np.int32), np.empty((0, 1)))
 
 
 def _watch(call: Callable[[], Any], plan: Plan, control: np.ndarray) -> Any:

@@ -30,8 +30,8 @@ _routines: dict[Any, dict[str, Any]] = {}  # each with its options for numba
 class Kernel:
     """A function of arrays and numbers. Call `kernel.sized(work)(*args)`."""
 
-    def __init__(self, function: Callable[..., Any], options: dict[str, Any]) -> None:
-        self.python = function
+    def __init__(self, function: Callable[..., Any], options: dict[str, Any], beside: str) -> None:
+        self.python, self._beside = function, beside
         self._options = _OPTIONS | options
         self.loaded: Callable[..., Any] | None = None  # the compiled function, once it is in use
         self._work = 0.0
@@ -73,7 +73,7 @@ class Kernel:
     def _cache(self) -> Any:
         from bayesgraph.runtime.kernel_cache import KernelCache
 
-        return KernelCache(self.python, self._options, _routines)
+        return KernelCache(self.python, self._options, _routines, self._beside)
 
     @property
     def compiled(self) -> Callable[..., Any]:
@@ -94,9 +94,13 @@ def compiled_at_once() -> Iterator[None]:
         _at_once.clear()
 
 
-def kernel(**options: Any) -> Callable[[Callable[..., Any]], Kernel]:
-    """Mark a function as a way into compiled code. `options` go to `numba.njit`."""
-    return lambda function: Kernel(function, options)
+def kernel(beside: Any = "", **options: Any) -> Callable[[Callable[..., Any]], Kernel]:
+    """Mark a function as a way into compiled code. `options` go to `numba.njit`.
+
+    `beside` names a function, as `module:name`, that compiles what is sure to be wanted next.
+    Another process calls it while this kernel compiles.
+    """
+    return lambda function: Kernel(function, options, beside)
 
 
 def routine(**options: Any) -> Callable[[F], F]:

@@ -4,9 +4,10 @@ numba notices a change only to the kernel's own source file, and runs whatever b
 the files' name holds a digest of all that the kernel reaches, and a checksum lies beside them.
 """
 
+import os
 import sys
 from collections.abc import Callable, Iterator, Mapping
-from contextlib import suppress
+from contextlib import ExitStack, contextmanager, suppress
 from functools import cache, cached_property
 from pathlib import Path
 from types import CodeType, FunctionType
@@ -16,11 +17,13 @@ from zlib import crc32
 import numpy as np
 
 from bayesgraph.runtime.collector import collector_paused
+from bayesgraph.runtime.settings import limits
 
 _NOTICE = (
     "bayesgraph: compiling for this machine. Each sort of large job waits some seconds for that,"
     " once. `bayesgraph compile` does it all now."
 )
+_CALL = "import pkgutil, sys; sys.path[:] = sys.argv[2:]; pkgutil.resolve_name(sys.argv[1])()"
 
 _registered: set[Any] = set()
 
@@ -28,16 +31,21 @@ _registered: set[Any] = set()
 class KernelCache:
     """One kernel's files. `routines` holds numba's options for each function that it may call."""
 
-    def __init__(self, function: Any, options: Any, routines: Mapping[Any, Any]) -> None:
+    def __init__(
+        self, function: Any, options: Any, routines: Mapping[Any, Any], beside: str
+    ) -> None:
         self._function, self._options, self._routines = function, options, routines
+        self._beside = beside
         contents = list(_contents(function, {**routines, function: options}))
         self._name = f"{function.__name__}_{_digest(contents)}"
 
     @cached_property
     def on_disk(self) -> bool:
         """A guess at whether it has been compiled before, made without importing numba."""
-        folder = Path(self._function.__code__.co_filename).with_name("__pycache__")
-        return any(folder.glob(f"{self._name}_*.crc"))
+        seal = f"{self._name}_*.crc"
+        if chosen := os.environ.get("NUMBA_CACHE_DIR"):
+            return any(Path(chosen).glob(f"*/{seal}"))
+        return any(Path(self._function.__code__.co_filename).parent.glob(f"__pycache__/{seal}"))
 
     def dispatcher(self) -> Callable[..., Any]:
         """Return the numba function. Where its files cannot be kept, each process compiles it."""
@@ -51,7 +59,8 @@ class KernelCache:
         name = self._function.__qualname__ = f"{self._name}_{versions}"  # numba files it by this
         try:
             dispatcher = numba.njit(cache=True, **self._options)(self._function)
-            kept = _guard(dispatcher, Path(dispatcher.stats.cache_path, f"{name}.crc"))
+            seal = Path(dispatcher.stats.cache_path, f"{name}.crc")
+            kept = _guard(dispatcher, seal, self._beside)
         except (RuntimeError, OSError):
             dispatcher, kept = numba.njit(**self._options)(self._function), False
         if not kept:
@@ -73,7 +82,7 @@ def _announce() -> None:
         sys.stderr.write(f"{_NOTICE}\n")
 
 
-def _guard(dispatcher: Any, seal: Path) -> bool:
+def _guard(dispatcher: Any, seal: Path, beside: str) -> bool:
     """Keep the kernel's files only if `seal` holds their checksum, and renew it on a compile."""
     pattern, numbas_compile = f"*.{seal.stem}-*.nb[ic]", dispatcher.compile
 
@@ -83,7 +92,7 @@ def _guard(dispatcher: Any, seal: Path) -> bool:
     def compile_and_seal(signature: Any) -> Any:
         misses = dispatcher.stats.cache_misses.total()
         # On a full disk the code is compiled, and only not kept.
-        with suppress(OSError), collector_paused():
+        with suppress(OSError), collector_paused(), _elsewhere("" if kept or misses else beside):
             numbas_compile(signature)
             if dispatcher.stats.cache_misses.total() > misses:
                 seal.write_bytes(checksum())
@@ -94,6 +103,24 @@ def _guard(dispatcher: Any, seal: Path) -> bool:
             file.unlink(missing_ok=True)
     dispatcher.compile = compile_and_seal
     return kept
+
+
+@contextmanager
+def _elsewhere(function: str) -> Iterator[None]:
+    """Have another process call `module:name` meanwhile. If it fails, the work is only put off."""
+    with ExitStack() as stack:
+        process = None
+        if function and limits.threads > 1 and sys.executable and not hasattr(sys, "frozen"):
+            from subprocess import DEVNULL, Popen
+
+            command = [sys.executable, "-P", "-c", _CALL, function, *map(str, sys.path)]
+            with suppress(OSError):
+                process = Popen(command, stdin=DEVNULL, stdout=DEVNULL, stderr=DEVNULL)
+                stack.enter_context(process)
+                stack.callback(process.kill)  # as on Ctrl-C
+        yield
+        if process:
+            process.wait()
 
 
 def _contents(kernel: Any, options: Mapping[Any, dict[str, Any]]) -> Iterator[object]:

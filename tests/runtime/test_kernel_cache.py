@@ -100,3 +100,12 @@ def test_a_class_of_arguments_may_move_to_another_file(run, tmp_path):
         script = "import paired; print(paired.first.compiled(paired.Pair(7, 0.5)), 0); sys.exit()"
         assert run(script)[0] == 7
         (tmp_path / f"{home}.py").unlink()
+
+
+def test_what_is_wanted_next_is_compiled_by_another_process_and_only_once(run, tmp_path):
+    noting = f"def note(): open({str(tmp_path / 'noted')!r}, 'a').write('x')"
+    (tmp_path / "later.py").write_text(noting)
+    (tmp_path / "entry.py").write_text(SOURCES["entry.py"].replace("l()", "l(beside='later:note')"))
+    two = "import bayesgraph; bayesgraph.settings(threads=2)"
+    assert (run(two), run(two)) == ((22, True), (22, False))
+    assert (tmp_path / "noted").read_text() == "x"

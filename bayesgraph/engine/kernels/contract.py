@@ -7,7 +7,7 @@ import numpy as np
 
 from bayesgraph.engine.kernels.axes import BLOCK, LENGTH, Scratch, advance, is_in, put_axis, unroll
 from bayesgraph.engine.opcodes import IN_PLACE, MAX, OP, RANK, WORK, A, B
-from bayesgraph.engine.planning.tensors import Tensors, entries, stride
+from bayesgraph.engine.planning.tensors import Tensors, span, stride
 from bayesgraph.runtime.jit import routine
 
 _VECTOR = 12  # the shortest run that repays packing
@@ -44,12 +44,13 @@ def contract(
     a, b = steps[s, A], steps[s, B]
     if lanes > 1 and steps[a, OP] == IN_PLACE:
         a, b = b, a
-    x, y = entries(steps, a, theta, work, lanes), entries(steps, b, theta, work, lanes)
-    z = entries(steps, s, theta, work, lanes)
+    x_lanes, y_lanes = int(steps[a, OP] != IN_PLACE), int(steps[b, OP] != IN_PLACE)
+    x = (work if x_lanes else theta)[span(steps, a, lanes)]
+    y = (work if y_lanes else theta)[span(steps, b, lanes)]
+    z = work[span(steps, s, lanes)]
     nothing = -np.inf if in_logs else 0.0
     for i in range(len(z)):
         z[i] = nothing
-    x_lanes, y_lanes = int(steps[a, OP] != IN_PLACE), int(steps[b, OP] != IN_PLACE)
     product = Product(x, y, z, x_lanes, y_lanes, steps[s, OP] == MAX)
     count = _list_axes(tensors, s, a, b, scratch.axes)
     if in_logs:

@@ -7,6 +7,7 @@ from bayesgraph.engine.kernels.contract import contract
 from bayesgraph.engine.kernels.scale import FLOOR, centre, leave_logs, make_room
 from bayesgraph.engine.kernels.windows import Lanes, Outside, add_up, emit, load
 from bayesgraph.engine.opcodes import (
+    EMIT,
     FINISH,
     HEADER,
     IN_PLACE,
@@ -18,9 +19,9 @@ from bayesgraph.engine.opcodes import (
     WINDOW,
     A,
 )
-from bayesgraph.engine.planning.tensors import Tensors, entries
+from bayesgraph.engine.planning.tensors import Tensors, span
 from bayesgraph.engine.plans import unpack
-from bayesgraph.runtime.jit import kernel, routine
+from bayesgraph.runtime.jit import kernel
 
 # Rows of `z`. Z is MASS * exp(SHIFT); a MASS of NaN marks a row that must be run in logs.
 MASS = 0
@@ -51,6 +52,8 @@ def execute(
     `floors[v]`, the binary exponent under the non-zero entries of v's CPT. With `in_logs`, theta
     holds logs. `out` starts at zero, and is `z` (2, rows), `each` (entries, rows) and `total`, end
     to end. A row that is impossible or lost adds nothing to the last two.
+
+    The loop over the steps is not a routine, as numba would compile all that it calls once more.
     """
     (steps, scopes, column, windows), rows = unpack(packed), codes.shape[1]
     by_row = out[: (2 + entries_each) * rows].reshape((2 + entries_each, rows))
@@ -67,62 +70,44 @@ def execute(
     lost = 0
     for row in range(0, rows, lanes):
         n = min(lanes, rows - row)
-        chunk = Lanes(row, start[:n], spare[0, :n], spare[1, :n], spare[2, :n])
+        shift, sums, weight = spare[0, :n], spare[1, :n], spare[2, :n]
+        chunk, in_range = Lanes(row, start[:n], shift, sums, weight), True
         for lane in range(n):
-            spare[0, lane], spare[2, lane] = 0.0, weights[row + lane] if len(weights) else 1.0
-        if not _run(tensors, outside, floors, in_logs, chunk, z, work, bounds, scratch):
+            shift[lane], weight[lane] = 0.0, weights[row + lane] if len(weights) else 1.0
+        for s in range(1, len(steps)):
+            op, w = steps[s, OP], steps[s, WINDOW]
+            t = steps[s, A] if op >= FINISH else s
+            values = work[span(steps, t, n)]
+            if out[STOP] or not in_range:
+                break
+            out[DONE] = s
+            if op < SUM:
+                child = windows[w + HEADER + windows[w + 2] - 1]
+                bounds[s, 0], bounds[s, 1] = 0 if op == INDICATOR else floors[child], 0
+                if op != IN_PLACE:
+                    load(tensors, s, values, in_logs, outside, chunk, scratch)
+                if op == LOG_WEIGHTS:
+                    centre(values, shift, sums)
+                    if not in_logs:
+                        bounds[s, 0] = leave_logs(values)
+                        in_range = bounds[s, 0] >= FLOOR
+            elif op < FINISH:
+                if in_range := in_logs or make_room(steps, s, work, bounds, shift):
+                    contract(tensors, s, theta, work, n, in_logs, scratch)
+                if in_logs:
+                    centre(values, shift, sums)
+            else:
+                if in_logs and (op == FINISH or windows[w] != JOINT):  # FINISH has done the joint
+                    leave_logs(values)
+                add_up(values, sums)
+                if op == EMIT:
+                    emit(tensors, w, t, values, outside, chunk, scratch)
+                    continue
+                for lane in range(n):
+                    z[MASS, row + lane], z[SHIFT, row + lane] = sums[lane], shift[lane]
+                    weight[lane] = weight[lane] if sums[lane] > 0.0 else 0.0
+        if not in_range:
             for lane in range(n):
                 z[MASS, row + lane] = np.nan
             lost += n
     return lost
-
-
-@routine(_nrt=False)
-def _run(
-    tensors: Tensors,
-    outside: Outside,
-    floors: np.ndarray,
-    in_logs: bool,
-    lanes: Lanes,
-    z: np.ndarray,
-    work: np.ndarray,
-    bounds: np.ndarray,
-    scratch: Scratch,
-) -> bool:
-    """Take one chunk of rows through every step. Return False if it lost its range."""
-    steps, windows, (row, _, shift, sums, weights) = tensors.steps, outside.windows, lanes
-    for s in range(1, len(steps)):
-        op, w = steps[s, OP], steps[s, WINDOW]
-        t = steps[s, A] if op >= FINISH else s
-        values = entries(steps, t, outside.theta, work, len(shift))
-        if outside.total[STOP]:
-            break
-        outside.total[DONE] = s
-        if op < SUM:
-            child = windows[w + HEADER + windows[w + 2] - 1]
-            bounds[s, 0], bounds[s, 1] = 0 if op == INDICATOR else floors[child], 0
-            if op != IN_PLACE:
-                load(tensors, s, values, in_logs, outside, lanes, scratch)
-            if op == LOG_WEIGHTS:
-                centre(values, shift, sums)
-                if not in_logs:
-                    bounds[s, 0] = leave_logs(values)
-                    if bounds[s, 0] < FLOOR:
-                        return False
-        elif op < FINISH:
-            if not in_logs and not make_room(steps, s, work, bounds, shift):
-                return False
-            contract(tensors, s, outside.theta, work, len(shift), in_logs, scratch)
-            if in_logs:
-                centre(values, shift, sums)
-        else:
-            if in_logs and (op == FINISH or windows[w] != JOINT):  # FINISH has done the joint
-                leave_logs(values)
-            add_up(values, sums)
-            if op == FINISH:
-                for lane in range(len(shift)):
-                    z[MASS, row + lane], z[SHIFT, row + lane] = sums[lane], shift[lane]
-                    weights[lane] = weights[lane] if sums[lane] > 0.0 else 0.0
-            else:
-                emit(tensors, w, t, values, outside, lanes, scratch)
-    return True

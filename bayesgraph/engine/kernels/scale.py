@@ -11,7 +11,7 @@ from math import frexp, ldexp, log
 import numpy as np
 
 from bayesgraph.engine.opcodes import IN_PLACE, OP, SIZE, WORK, A, B
-from bayesgraph.engine.planning.tensors import entries
+from bayesgraph.engine.planning.tensors import span
 from bayesgraph.runtime.jit import routine
 
 FLOOR = -1000
@@ -33,7 +33,7 @@ def make_room(
             return True
         for t in (a, b):
             if attempt < 2 and steps[t, OP] != IN_PLACE:
-                values = entries(steps, t, work, work, len(shift))
+                values = work[span(steps, t, len(shift))]
                 bounds[t, 0], bounds[t, 1] = _rescale(values, attempt * _HEADROOM, shift)
     return False
 

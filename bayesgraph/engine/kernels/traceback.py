@@ -6,7 +6,7 @@ import numpy as np
 
 from bayesgraph.engine.kernels.axes import MOST_AXES, advance, put_axis
 from bayesgraph.engine.opcodes import IN_PLACE, MAX, OP, RANK, SUM, A, B
-from bayesgraph.engine.planning.tensors import Tensors, entries, stride
+from bayesgraph.engine.planning.tensors import Tensors, span, stride
 from bayesgraph.runtime.jit import kernel, routine
 
 
@@ -59,7 +59,8 @@ def trace_back(
                     terms *= card[v]
         if count == 0:
             continue
-        x, y = entries(steps, a, theta, work, lanes), entries(steps, b, theta, work, lanes)
+        x = (theta if steps[a, OP] == IN_PLACE else work)[span(steps, a, lanes)]
+        y = (theta if steps[b, OP] == IN_PLACE else work)[span(steps, b, lanes)]
         weights = np.empty(terms, np.float64)
         for i in range(states.shape[1]):
             choice = _weigh(x, y, known[0, i], known[1, i], in_logs, axes, count, weights)

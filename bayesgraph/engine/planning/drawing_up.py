@@ -11,7 +11,7 @@ from bayesgraph.runtime.jit import kernel
 Found = tuple[float, float, int, int]  # the cost, the largest table, the try, the windows' length
 
 
-@kernel()
+@kernel(beside="bayesgraph.engine.run:rehearse")
 def draw_up(
     card: np.ndarray,
     cpts: np.ndarray,

@@ -42,7 +42,7 @@ def make_plan(factors: Factors, query: Query) -> Plan:
     most_work = limits.seconds * _WORK_PER_SECOND
     most_work = most_work if most_work < LARGEST else LARGEST
     plan, (cost, largest, best, size) = _drawn(factors, query, _FIRST_TRY, most_work)
-    # More orders are tried for about a quarter of the predicted run, which is what they tend to save.
+    # More orders are tried for a quarter of the predicted run, which they tend to save.
     patience = query.effort * _EDGES_PER_ENTRY
     for first, last, most in _MORE_TRIES:
         # Chance improves on the plain rules by a small factor, never by a thousand.

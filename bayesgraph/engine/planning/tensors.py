@@ -59,11 +59,8 @@ def add_product(tensors: Tensors, wanted: np.ndarray, s: int, a: int, b: int) ->
     steps[s, WORK] = union_size(tensors, a, b)
 
 
-@routine(_nrt=True, inline="always")  # only an inlined function may return a view uncounted
-def entries(
-    steps: np.ndarray, t: int, theta: np.ndarray, work: np.ndarray, lanes: int
-) -> np.ndarray:
-    """Return tensor t, flat. In the workspace the row is its innermost axis, `lanes` wide."""
-    if steps[t, OP] == IN_PLACE:
-        return theta[steps[t, OFFSET] : steps[t, OFFSET] + steps[t, SIZE]]
-    return work[steps[t, OFFSET] * lanes : (steps[t, OFFSET] + steps[t, SIZE]) * lanes]
+@routine(_nrt=False)
+def span(steps: np.ndarray, t: int, lanes: int) -> slice:
+    """Return where tensor t lies: in theta if IN_PLACE, or else in the workspace, `lanes` wide."""
+    width = 1 if steps[t, OP] == IN_PLACE else lanes
+    return slice(steps[t, OFFSET] * width, (steps[t, OFFSET] + steps[t, SIZE]) * width)
