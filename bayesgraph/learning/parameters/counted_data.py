@@ -5,12 +5,14 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from operator import methodcaller
 
 import numpy as np
 
 from bayesgraph.data import Chunks, Rows
 from bayesgraph.data.columns.arrays import code_type, recode
 from bayesgraph.learning.parameters.em_starts import Glance
+from bayesgraph.learning.parameters.own_means import skewed
 from bayesgraph.learning.parameters.problem import Problem
 from bayesgraph.learning.parameters.tally import (
     Statistics,
@@ -31,12 +33,14 @@ class Sample:
     """A tally of every row, and the rows split in two: `known` statistics, and `partial` rows.
 
     Only the partial rows need inference. Where there are none, there is no `glance` either.
+    `amounts` has all the rows of the families that are `skewed`.
     """
 
     tally: Tally
     known: Statistics
     partial: tuple[Chunks, ...] = ()
     glance: Glance | None = None
+    amounts: tuple[Chunks, ...] = ()
 
     @classmethod
     def of(cls, problem: Problem, encoded: Chunks, split: bool = False) -> Sample:
@@ -44,12 +48,14 @@ class Sample:
         if any(variable.transform for variable in problem.observed):
             encoded = encoded.map(partial(_with_variables, problem.variables))
         whole = encoded.total(partial(tally, problem.nodes))
+        names = dict.fromkeys(n for node in skewed(problem, problem.nodes) for n in node.family)
+        amounts = (encoded.map(methodcaller("select", names)),) if names else ()
         incomplete = problem.hidden or any(whole.gaps.values())
         if not (whole.open_parents or (split and incomplete)) or not whole.weight:
-            return cls(whole, whole.statistics)
+            return cls(whole, whole.statistics, amounts=amounts)
         known, glance = encoded.total(partial(_of_complete_rows, problem.nodes))
         rest = encoded.map(partial(_partial_rows, len(problem.nodes))).keep()
-        return cls(whole, known, (rest,), glance)
+        return cls(whole, known, (rest,), glance, amounts)
 
     def plus(self, other: Sample, problem: Problem) -> Sample:
         """Return both samples as one."""
@@ -66,15 +72,16 @@ class Sample:
             }
             glance = replace(glance, margins=pooled(glance.margins, shown))
         known = pooled(self.known, other.known)
-        return Sample(self.tally + other.tally, known, self.partial + other.partial, glance)
+        rest, amounts = self.partial + other.partial, self.amounts + other.amounts
+        return Sample(self.tally + other.tally, known, rest, glance, amounts)
 
     def portable(self) -> Sample | None:
-        """Return the sample with its partial rows in this process, or None if they are too many."""
-        kept = (getattr(own, "row_bytes", 0) for own in self.tally.statistics.values())
+        """Return the sample with its rows in this process, or None if they are too many."""
+        kept = [getattr(own, "row_bytes", 0) for own in self.tally.statistics.values()]
+        kept += [8 * self.tally.rows * (len(self.tally.gaps) + 2)] if self.amounts else []
         if sum(kept) + sum(chunks.total(_bytes) for chunks in self.partial) > MOST_KEPT_BYTES:
             return None
-        parts = [rows for chunks in self.partial for rows in chunks.results(_own_copy)]
-        return replace(self, partial=(Chunks.holding(parts),) if parts else ())
+        return replace(self, partial=_held_here(self.partial), amounts=_held_here(self.amounts))
 
     def widened(self, problem: Problem, wider: Mapping[str, Variable]) -> tuple[Problem, Sample]:
         """Return the problem and its sample, once the `wider` variables have gained states."""
@@ -102,12 +109,11 @@ class Sample:
             }
 
         def recoded(rows: Rows) -> Rows:
+            own = {n: variable for n, variable in wider.items() if n in rows.columns}
             moved = {
-                n: recode(rows.columns[n], moves[n], code_type(len(wider[n].states))) for n in wider
+                n: recode(rows.columns[n], moves[n], code_type(len(own[n].states))) for n in own
             }
-            return replace(
-                rows, variables={**rows.variables, **wider}, columns=rows.columns | moved
-            )
+            return replace(rows, variables=rows.variables | own, columns=rows.columns | moved)
 
         glance = self.glance
         if glance is not None:
@@ -118,6 +124,7 @@ class Sample:
             spread_all(self.known),
             tuple(chunks.map(recoded).keep() for chunks in self.partial),
             glance,
+            tuple(chunks.map(recoded).keep() for chunks in self.amounts),
         )
 
 
@@ -148,6 +155,11 @@ def _partial_rows(size: int, rows: Rows) -> Rows:
 
 def _bytes(rows: Rows) -> int:
     return sum(column.nbytes for column in rows.columns.values()) + 16 * rows.size
+
+
+def _held_here(each: Sequence[Chunks]) -> tuple[Chunks, ...]:
+    parts = [rows for chunks in each for rows in chunks.results(_own_copy)]
+    return (Chunks.holding(parts),) if parts else ()
 
 
 def _own_copy(rows: Rows) -> Rows:

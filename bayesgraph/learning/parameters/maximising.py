@@ -13,6 +13,7 @@ from bayesgraph.learning.parameters.counted_data import Sample
 from bayesgraph.learning.parameters.em import EM, Climb, Schedule, warn_unconverged
 from bayesgraph.learning.parameters.em_starts import Starts
 from bayesgraph.learning.parameters.fit_report import FitReport, Unseen
+from bayesgraph.learning.parameters.own_means import with_own_means
 from bayesgraph.learning.parameters.problem import Problem
 from bayesgraph.learning.parameters.tally import (
     Statistics,
@@ -61,6 +62,7 @@ def solve(history: History, sample: Sample) -> Network:
     smoothings = problem.smoothings(tally, sample.glance.margins if sample.glance else {})
     if sample.glance is None:
         nodes = problem.maximise(problem.nodes, sample.known, smoothings)
+        nodes = with_own_means(problem, nodes, sample.amounts, tally.unit)
         if not history.kept:
             nodes = history.whole(_marking_unseen(problem, tally, nodes))
             return Network.from_nodes(nodes, history.name, history.description)
@@ -69,7 +71,12 @@ def solve(history: History, sample: Sample) -> Network:
         climb = Climb(nodes, smoothings, sample.known, {}, value, objective)
     else:
         starts = Starts(problem, tally, sample.glance, schedule.seed)
-        climb, reached = EM(problem, sample, smoothings, schedule.max_iter).best(starts, schedule)
+        em = EM(problem, sample, smoothings, schedule.max_iter)
+        climb, reached = em.best(starts, schedule)
+        if sample.amounts:
+            climb.nodes = with_own_means(problem, climb.nodes, sample.amounts, tally.unit)
+            em.expect(last := Climb(climb.nodes, climb.smoothings), [])
+            climb.log_likelihood = last.log_likelihood
     converged = not reached or climb.settled((schedule.tol or 1e-12) * tally.weight)
     if schedule.tol and not converged:
         warn_unconverged(schedule.max_iter, schedule.warning)
