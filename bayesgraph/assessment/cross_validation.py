@@ -4,7 +4,7 @@ import warnings
 from functools import partial
 from typing import Any
 
-from sklearn.base import clone
+from sklearn.base import clone, is_classifier, is_regressor
 
 from bayesgraph.assessment.folds import Fold, deal, group_codes
 from bayesgraph.assessment.held_out import HeldOut, of_estimator, of_network
@@ -66,8 +66,8 @@ def evaluate(
         raise BayesGraphError(
             f"This model learns in its own way, so it takes no {listing(special)}"
         )
-    if hasattr(model, "fit") and target is None:
-        raise BayesGraphError("An estimator needs a target. Name its column")
+    if hasattr(model, "fit"):
+        _suit(recipe, model, target)
     if not (refit or recipe.structure):
         raise BayesGraphError("Only a network has numbers to be scored with. Leave out refit=False")
     if isinstance(model, Network) and model.report:  # its numbers have seen the held-out rows
@@ -89,6 +89,21 @@ def evaluate(
         warn(message)
     name = "model" if recipe.structure or callable(model) or model is None else type(model).__name__
     return scorecard(study, dealt, [{name: own.pop("model"), **own} for own, _ in done])
+
+
+def _suit(recipe: Recipe, estimator: Any, target: object) -> None:
+    """A regressor's target is a measurement, however few its values."""
+    if target is None:
+        raise BayesGraphError("An estimator needs a target. Name its column")
+    if not hasattr(estimator, "__sklearn_tags__"):
+        return
+    if is_regressor(estimator):
+        recipe.fitting["continuous"] = [*as_names(recipe.fitting.get("continuous")), target]
+    elif is_classifier(estimator) and not hasattr(estimator, "predict_proba"):
+        raise BayesGraphError(
+            f"{type(estimator).__name__} gives no probabilities to score. Wrap it in"
+            " scikit-learn's CalibratedClassifierCV"
+        )
 
 
 def _dealt(

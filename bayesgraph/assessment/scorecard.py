@@ -25,7 +25,8 @@ _LIKELIHOOD = "log-likelihood"
 
 @dataclass(frozen=True, repr=False, eq=False)
 class Evaluation:
-    """`scores` has a row for each model, and `by_fold` one for each model and fold.
+    """`scores` has a row for each model, and `errors` has their standard errors. `by_fold` has
+    a row for each model and fold.
 
     `by_node` is each node's share of a held-out row's log-likelihood. `predictions` are the first
     model's, for each held-out row that shows the target: a column a state, or the mean. `rows` has
@@ -34,6 +35,7 @@ class Evaluation:
 
     target: Variable | None
     scores: pd.DataFrame
+    errors: pd.DataFrame
     by_fold: pd.DataFrame
     by_node: pd.DataFrame
     rows: pd.DataFrame
@@ -89,6 +91,7 @@ class Evaluation:
         found = {
             "target": self.target and self.target.name,
             "scores": self.scores.to_dict("index"),
+            "errors": self.errors.to_dict("index"),
             "by_fold": self.by_fold.reset_index().to_dict("records"),
             "by_node": self.by_node.to_dict("index"),
         }
@@ -104,10 +107,8 @@ class Evaluation:
         return self.target
 
     def _tables(self) -> list[tuple[str, list[Any], list[list[Any]]]]:
-        errors = self.by_fold.groupby("model").sem()
-
         def cell(name: str, score: str) -> str:
-            value, error = self.scores.at[name, score], errors.at[name, score]
+            value, error = self.scores.at[name, score], self.errors.at[name, score]
             spread = f" ± {rough(error, 2)}" * bool(error >= 0)
             return "" if value != value else cell_text(value) + spread
 
@@ -149,7 +150,7 @@ def scorecard(
         rows["truth"] = pd.Categorical.from_codes(truth, target.states) if target.states else truth
         answers = {n: np.concatenate([own[n].predictions for own in found])[order] for n in names}
     scores: dict[str, dict[str, float]] = {}
-    by_fold, by_node = {}, {}
+    by_fold, by_node, errors = {}, {}, {}
     for name in names:
         logs = pd.DataFrame(
             [own[name].by_node for own in found], columns=list(study.variables), dtype=float
@@ -164,33 +165,49 @@ def scorecard(
         by_fold[name] = table = pd.DataFrame(each, range(1, len(folds) + 1))
         table[_LIKELIHOOD] = logs.sum(axis=1, skipna=False).to_numpy() / totals
         scores[name][_LIKELIHOOD] = by_node[name].sum(skipna=False)
+        errors[name] = table.sem()
+        if target:  # a few folds can agree by chance, and only they show that rows go together
+            errors[name] = errors[name].combine(pd.Series(_row_errors(*parts)), np.fmax)
         if "AUC" in table:
             scores[name]["AUC"] = table["AUC"].mean()  # two folds' models do not rank on one scale
     tables = (
         pd.DataFrame(scores).T,
+        pd.DataFrame(errors).T[list(scores[names[0]])],
         pd.concat(by_fold, names=["model", "fold"]),
         pd.DataFrame(by_node),
     )
     return Evaluation(target, *tables, rows, answers)
 
 
+def _by_row(truth: np.ndarray, said: np.ndarray) -> dict[str, np.ndarray]:
+    """Return each row's term of each score that is a mean. That of RMSE is its square."""
+    if said.ndim == 1:
+        return {"RMSE": np.square(said - truth), "MAE": abs(said - truth)}
+    loss = -np.log(said[np.arange(len(truth)), truth].clip(_LEAST))
+    return {"log loss": loss, "accuracy": said.argmax(axis=1) == truth}
+
+
 def _scores(truth: np.ndarray, said: np.ndarray, weights: np.ndarray) -> dict[str, float]:
     """Among several classes, AUC is the mean of each one's against the rest."""
     if not len(truth):
         return {}
-    shares = weights / weights.sum()
+    found = {name: weights @ own / weights.sum() for name, own in _by_row(truth, said).items()}
     if said.ndim == 1:
-        return {
-            "RMSE": (shares @ np.square(said - truth)) ** 0.5,
-            "MAE": shares @ abs(said - truth),
-        }
+        return found | {"RMSE": found["RMSE"] ** 0.5}
     shown = np.unique(truth)
     areas = [
         roc_auc_score(truth == own, said[:, own].round(12), sample_weight=weights)
         for own in (shown if len(shown) > 1 else ())
     ]
-    return {
-        "log loss": -shares @ np.log(said[np.arange(len(truth)), truth].clip(_LEAST)),
-        "accuracy": shares @ (said.argmax(axis=1) == truth),
-        "AUC": float(np.mean(areas)) if areas else np.nan,
-    }
+    return found | {"AUC": float(np.mean(areas)) if areas else np.nan}
+
+
+def _row_errors(truth: np.ndarray, said: np.ndarray, weights: np.ndarray) -> dict[str, float]:
+    """Return the standard errors of independent rows. Whole weights count as so many rows."""
+    shares, found = weights / weights.sum(), {}
+    leverage = shares * (shares if (weights % 1).any() else 1 / weights.sum())
+    for name, own in _by_row(truth, said).items():
+        mean = shares @ own
+        error = (leverage @ np.square(own - mean)) ** 0.5
+        found[name] = error / (2 * mean**0.5 or 1) if name == "RMSE" else error
+    return found

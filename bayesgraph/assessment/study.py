@@ -106,9 +106,10 @@ class Study:
         (place,) = require_columns(self.frame.columns, [self.target]).values()
         table, target = self.frame.iloc[rows], self.target
         y = table.iloc[:, place].infer_objects()
-        if target.continuous or target.edges:
+        # A classifier takes numbers with fractions, such as ratings in halves, only as labels.
+        if target.continuous or target.edges or (y.dtype.kind == "f" and (y % 1).any()):
             values = self.truth[rows]
-            y = pd.Series(np.array(target.states)[values] if target.edges else values, y.index)
+            y = pd.Series(np.array(target.states)[values] if target.states else values, y.index)
         return table.drop(columns=table.columns[place]), y.rename(target.name)
 
     def network(self, rows: pd.DataFrame, weights: Any) -> Network:

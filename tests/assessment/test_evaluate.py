@@ -7,7 +7,7 @@ from numpy.testing import assert_allclose
 from scipy import stats
 from sklearn import metrics
 from sklearn.datasets import load_diabetes, load_iris
-from sklearn.linear_model import LinearRegression, LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression, RidgeClassifier
 from sklearn.model_selection import KFold, cross_val_predict, cross_validate
 
 import bayesgraph as bg
@@ -139,3 +139,18 @@ def test_the_command_and_its_charts(run, tmp_path):
     assert "Wrote" in run("evaluate learn rows.csv -t $b^$ --folds 2 --plot charts.png")
     assert "no column 'lungs'" in run("evaluate learn rows.csv -t lungs", status=2)
     assert ".png, .svg or .pdf" in run("evaluate learn rows.csv --plot a.gif", status=2)
+
+
+def test_the_error_of_accuracy_is_never_below_the_binomial():
+    rows = pd.DataFrame({"x": ["a", "b"] * 50, "y": ["no"] * 80 + ["yes"] * 20})
+    found = bg.evaluate("x; y", rows, "y")  # every fold has 16 of one and 4 of the other
+    assert found.errors.at["model", "accuracy"] == pytest.approx((0.8 * 0.2 / 100) ** 0.5)
+
+
+def test_a_target_of_a_few_numbers_suits_either_sort_of_estimator():
+    rows = pd.DataFrame({"x": [1, 2, 3, 4] * 15, "stars": [0.5, 1, 1.5, 2] * 15})
+    assert bg.evaluate(None, rows, "stars").scores["accuracy"].iloc[0] == 1
+    line = bg.evaluate(LinearRegression(), rows, "stars")
+    assert line.scores["RMSE"].iloc[0] == pytest.approx(0, abs=1e-9)
+    with pytest.raises(bg.BayesGraphError, match="CalibratedClassifierCV"):
+        bg.evaluate(RidgeClassifier(), rows, "stars")
