@@ -18,6 +18,7 @@ from bayesgraph.learning.parameters.em import EM, Climb, Schedule
 from bayesgraph.learning.parameters.fitting import encoded_for
 from bayesgraph.learning.parameters.forms import with_forms
 from bayesgraph.learning.parameters.maximising import History, solve
+from bayesgraph.learning.parameters.own_means import with_own_means
 from bayesgraph.learning.parameters.problem import Problem, Smoothings
 from bayesgraph.learning.parameters.roles import Structure, open_data
 from bayesgraph.learning.parameters.tally import Tally, counted, pooled
@@ -141,7 +142,9 @@ class Resampler:
             for node, form in problem.free(net.nodes)
         }
         refit = partial(_by_em, self.history.schedule) if by_em else _by_counting
-        for nodes in refit(problem, rows, weights, smoothings):
+        for own, fitted in zip(weights.T, refit(problem, rows, weights, smoothings), strict=True):
+            weighted = Chunks.holding([replace(rows, weights=own)])
+            nodes = with_own_means(problem, fitted, [weighted], tally.unit)
             if self.net.parameters:  # the nodes that are held keep their expressions
                 final, extras = inherited(nodes, *self.history.written)
                 yield Network.from_nodes(final, extras=extras)
