@@ -97,7 +97,7 @@ class Distribution(Tabular):
         else:
             shape = [len(axis.states) for axis in self._axes]
             values = self._flat[self._start : self._start + prod(shape)].reshape(shape)
-        values.setflags(False)
+        values.setflags(write=False)
         return values
 
     @property

@@ -82,7 +82,7 @@ def test_rounding_leaves_no_room_for_an_impossible_last_state(both_ways):
     factors, bounds = net.model.factors, net.model.factors.theta.copy()
     cumulate = forward_sampling.cumulate.sized(1)
     cumulate(net.model.order, factors.cpts, factors.where, factors.card, bounds)
-    assert (bounds[1], bounds[-2], bounds[-1]) == (0, 1, 1)
+    assert bounds.view(np.int64)[[1, -2, -1]].tolist() == [0, 2**53, 2**53]
 
 
 @pytest.mark.parametrize("states", [126, 127, 128, 129, 300])

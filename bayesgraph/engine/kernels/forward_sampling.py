@@ -21,9 +21,11 @@ def cumulate(
 ) -> None:
     """Turn each row of the tables of `order` into running shares of its total, in place.
 
+    They are int64, in units of 2 ** -53, so that the draws need not be made floats.
     A state of weight zero gets an empty interval, and the last possible state's bound is exactly
     1, so rounding can never draw an impossible state.
     """
+    whole = bounds.view(np.int64)
     for v in order:
         start, size = cpts[where[v] + 1], 1
         for i in range(where[v] + HEADER, where[v + 1]):
@@ -33,7 +35,7 @@ def cumulate(
                 bounds[i] += bounds[i - 1]
             total = bounds[row + card[v] - 1]
             for i in range(row, row + card[v]):
-                bounds[i] = bounds[i] / total if total > 0 else 1.0
+                whole[i] = np.ceil((bounds[i] / total if total > 0 else 1.0) * 2.0**53)
 
 
 @kernel()
@@ -52,24 +54,26 @@ def forward_sample(
     When a variable's turn comes, each of its parents is drawn already or was filled in before.
     """
     rows = states.shape[1]
-    at = np.empty(rows, np.int64)
-    uniforms = np.empty(rows, np.float64)
+    at, uniforms = np.empty(rows, np.uint32), np.empty(rows, np.int64)
     for v in order:
-        drawn = states[v]
+        drawn, table = states[v], bounds[cpts[where[v] + 1] :].view(np.int64)
         stream = _mix(key + np.uint64(v) * _GOLDEN) + np.uint64(first) * _GOLDEN
         for i in range(rows):
             stream += _GOLDEN
-            uniforms[i] = np.int64(_mix(stream) >> np.uint64(11)) * 2.0**-53
-            drawn[i] = 0
-        _locate(cpts, where[v], card, states, at)
+            uniforms[i] = np.int64(_mix(stream) >> np.uint64(11))
+        _locate(cpts, where[v], 1, card, states, at)
+        for i in range(rows):
+            drawn[i] = at[i]
         # A binary search with no branch, each halving for all the rows at once.
         left = card[v]
         while left > 1:
             half = left >> 1
+            below = table[half - 1 :]
             for i in range(rows):
-                below = bounds[np.uint64(at[i] + drawn[i] + half - 1)] <= uniforms[i]
-                drawn[i] += half * below
+                at[i] += half * (below[at[i]] <= uniforms[i])
             left -= half
+        for i in range(rows):
+            drawn[i] = at[i] - drawn[i]
 
 
 @kernel()
@@ -87,13 +91,13 @@ def weigh(
     relative to the heaviest row, whose log weight is returned; -inf means that no row has any.
     """
     rows = states.shape[1]
-    at = np.empty(rows, np.int64)
+    at = np.empty(rows, np.uint32)
     weights = np.zeros(rows, np.float64)
     w = 0
     while w < len(findings):
-        w = _locate(findings, w, card, states, at)
+        own, w = logs[findings[w + 1] :], _locate(findings, w, 0, card, states, at)
         for i in range(rows):
-            weights[i] += logs[np.uint64(at[i])]
+            weights[i] += own[at[i]]
     peak = -np.inf
     for i in range(rows):
         peak = max(peak, weights[i])
@@ -103,26 +107,30 @@ def weigh(
         weights[i] = np.exp(weights[i] - peak)
     w = 0
     while w < len(results):
-        w = _locate(results, w, card, states, at)
+        own, w = sums[2 * LANES * results[w + 1] :], _locate(results, w, 0, card, states, at)
         for i in range(rows):
             entry, weight = np.uint64(2 * (LANES * at[i] + (i & (LANES - 1)))), weights[i]
-            sums[entry] += weight
-            sums[entry + np.uint64(1)] += weight * weight
+            own[entry] += weight
+            own[entry + np.uint64(1)] += weight * weight
     return peak
 
 
 @routine(_nrt=False)
 def _locate(
-    windows: np.ndarray, w: int, card: np.ndarray, states: np.ndarray, at: np.ndarray
+    windows: np.ndarray, w: int, left: int, card: np.ndarray, states: np.ndarray, at: np.ndarray
 ) -> int:
-    """Set `at` to each row's entry in the window at w, and return where the next one starts."""
-    base, end, stride = windows[w + 1], w + HEADER + windows[w + 2], 1
+    """Set `at` to each row's entry within the window at w, and return where the next one starts.
+
+    Its last variable is taken to be in its first state if `left` is 1.
+    """
+    end = w + HEADER + windows[w + 2]
+    stride = card[windows[end - 1]] if left else 1
     for i in range(len(at)):
-        at[i] = base
-    for k in range(end - 1, w + HEADER - 1, -1):
-        column = states[windows[k]]
+        at[i] = 0
+    for k in range(end - 1 - left, w + HEADER - 1, -1):
+        column, step = states[windows[k]], np.int32(stride)
         for i in range(len(at)):
-            at[i] += stride * np.int64(column[i])
+            at[i] += step * column[i]
         stride *= card[windows[k]]
     return end
 
