@@ -86,30 +86,30 @@ class Categorical(NamedTuple):
 
     def at(self, scores: Any) -> np.ndarray:
         """Return the state at each score, which for standard normal scores is a draw."""
-        return self.tilted(scores)[0]
+        from scipy.special import ndtr
 
-    def tilted(self, scores: Any, tilts: Any = None, least: float = 0.0) -> tuple[np.ndarray, Any]:
-        """Return them under other chances, and the log weights that undo that.
+        return self.tilted(np.minimum(ndtr(scores), 1 - 1e-15))[0]
+
+    def tilted(self, shares: Any, tilts: Any = None, least: float = 0.0) -> tuple[np.ndarray, Any]:
+        """Return the states at uniform `shares` under other chances, and log weights to undo that.
 
         Each state's chance is multiplied by its entry in `tilts`, and none but 0 is below `least`.
         """
-        from scipy.special import ndtr
-
         drawn = chances = np.exp(np.moveaxis(self.logs, -1, 0))
         if tilts is not None:
             drawn = np.array([own * tilt for own, tilt in zip(chances, tilts, strict=True)])
         if (rare := (drawn < least) & (drawn > 0)).any():
             drawn = np.where(rare, least, drawn)
-        left = np.minimum(ndtr(scores), 1 - 1e-15) * (total := drawn.sum(axis=0))
+        left = shares * (total := drawn.sum(axis=0))
         states = np.zeros(np.shape(left), np.intp)
         for own in drawn[:-1]:
             left -= own
             states += left >= 0
         if drawn is chances:
             return states, 0.0
-        pairs = enumerate(zip(chances, drawn, strict=True))
-        down = (np.where(states == k, own / (new + (new == 0)), 0) for k, (own, new) in pairs)
-        return states, np.log(total * sum(down))
+        pairs = zip(chances, drawn, strict=True)
+        down = (np.log(total * own / (new + (new == 0)) + (new == 0)) for own, new in pairs)
+        return states, sum(own * (states == k) for k, own in enumerate(down))
 
 
 _ROOT_TAU = (2 * np.pi) ** 0.5

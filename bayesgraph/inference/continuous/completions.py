@@ -9,7 +9,7 @@ from typing import Any
 import numpy as np
 
 from bayesgraph.data.rows import Rows
-from bayesgraph.inference.continuous.integration import Integral
+from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.many_cases import ManyCases
 from bayesgraph.inference.continuous.pieces import Layout
 

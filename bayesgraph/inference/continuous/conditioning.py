@@ -7,11 +7,11 @@ scope, and the points of a numerical integral. An axis along which nothing varie
 from __future__ import annotations
 
 from collections.abc import Mapping
-from math import prod
 from typing import Any
 
 import numpy as np
 
+from bayesgraph.inference.continuous.integrals import given_values
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.nodes.laws import Normal
 
@@ -34,12 +34,8 @@ class Conditioned:
         self, layout: Layout, piece: Piece, known: Mapping[int, np.ndarray], rows: int
     ) -> None:
         self.layout, self.piece = layout, piece
-        sizes = [layout.sizes[v] for v in piece.scope]
-        self.shape = rows, prod(sizes), 1
-        states = np.indices(sizes).reshape(len(sizes), 1, prod(sizes), 1)
-        self.values: dict[int, Any] = {v: own[:, None, None] for v, own in known.items()}
-        shown = {v: self.values.pop(v) for v in piece.hidden if v in known}
-        self.values |= zip(piece.scope, states, strict=True)
+        self.shape = rows, layout.combinations(piece), 1
+        self.values, shown = given_values(layout, piece, known)
         self.straight: dict[int, int] = {}
         self.bent: list[int] = []
         equations, hidden = [], set(piece.hidden)

@@ -6,16 +6,18 @@ given those.
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Mapping
+from collections.abc import Collection, Iterator
 from math import log
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bayesgraph.errors import BayesGraphError
 from bayesgraph.inference.continuous.conditioning import INFINITELY, Conditioned
-from bayesgraph.inference.continuous.pivots import Pivot, above, pivots, reach, shares, solve
-from bayesgraph.inference.continuous.points import REPLICATES, Weighed, normalised, settled
+from bayesgraph.inference.continuous.directions import directions
+from bayesgraph.inference.continuous.integrals import Integral, Ranges
+from bayesgraph.inference.continuous.pivots import reach, shares, solve
+from bayesgraph.inference.continuous.points import Weighed, normalised, settled
 from bayesgraph.inference.continuous.truncation import Truncated
 from bayesgraph.nodes.laws import Categorical, Law, Normal, inside
 from bayesgraph.nodes.operands import UndefinedError
@@ -25,29 +27,17 @@ _RAREST = 1 / 512  # a rarer state is drawn this often, and weighed down, so tha
 _NARROW = 0.05  # of a formula's spread: too few points would fall in such a range
 _NUDGE = 1e-7  # of the scores, which moves a formula only where it has a density
 
-Ranges = Mapping[int, tuple[float, float]]
 
+class DenseIntegral(Integral):
+    """Any piece's. If only some variables are `wanted`, the others' values may be let go."""
 
-class Estimate(NamedTuple):
-    """`parts` has, along a last axis, what each replicate adds to the mean's distance from it."""
-
-    mean: np.ndarray
-    variance: np.ndarray
-    parts: np.ndarray
-
-
-class Integral:
-    """A piece's posterior, as weighted points. With no `dimensions` it is exact, and has one.
-
-    `logs` is its likelihood by (row, combination), and `weights` sum to 1 over the points. If
-    only some variables are `wanted`, the others' values may be let go. It has `missed` a narrow
-    range if its points passed on both sides, so that a likelihood of 0 is not to be believed.
-    """
+    part: Conditioned
 
     def __init__(
         self, part: Conditioned, ranges: Ranges, points: int, wanted: Collection[int] | None = None
     ) -> None:
-        self.part, self._ranges = part, ranges
+        super().__init__(part)
+        self._ranges = ranges
         layout, hidden = part.layout, set(part.piece.hidden)
         touched = {parent for v in part.bent for parent in layout.parents[v]}
         self._stepped = [
@@ -65,9 +55,10 @@ class Integral:
             if v in self._weighed or v not in hidden:
                 self._weighed.update(layout.parents[v])
         self._read = [v for v in part.straight if v in touched]
-        self._guides: dict[int, list[int]] = {}  # by turn, the findings that are straight in it
-        self._drawn, directions = self._directions()
-        self._turns = min(len(directions), len(part.straight))
+        self._drawn, spreads, self._guides, self._pivots = directions(
+            part, ranges, self._read, self._noisy
+        )
+        self._turns = min(len(spreads), len(part.straight))
         self._choosing = [v for v, own in self._pivots.items() if len(own) > 1]
         self.labelled = len(self._labelled) + len(self._choosing)
         self.dimensions = self._turns + len(self._noisy) + self.labelled
@@ -78,10 +69,8 @@ class Integral:
             and not (part.bent and self._turns)
         )
         self._spread = part.spread
-        if directions:  # turn w, so that its first entries alone decide those directions, in turn
-            turn, triangle = np.linalg.qr(
-                np.stack(np.broadcast_arrays(*directions), -1), "complete"
-            )
+        if spreads:  # turn w, so that its first entries alone decide those directions, in turn
+            turn, triangle = np.linalg.qr(np.stack(np.broadcast_arrays(*spreads), -1), "complete")
             turn[..., : self._turns] *= np.where(np.diagonal(triangle, 0, -2, -1) < 0, -1, 1)[
                 ..., None, :
             ]
@@ -95,7 +84,6 @@ class Integral:
         self._spare: dict[int, Any] = {}  # where it has no use for its score
         self._scores: list[np.ndarray] = []
         self._laws: dict[int, Any] = {}
-        self._estimates: dict[int, Estimate] = {}
         # Only samples need points under one range, or a bent variable's own posterior.
         self._cut = (
             self.closed and wanted is not None and hidden.isdisjoint(wanted if part.bent else ())
@@ -161,69 +149,6 @@ class Integral:
         except UndefinedError as error:
             self._undefined.append(error)
             return error.law
-
-    def _directions(self) -> tuple[list[int], list[np.ndarray]]:
-        """Return the straight variables that need points of their own, and each spread that does.
-
-        A predictor that is straight in many parents needs one dimension, and not one for each.
-        """
-        part, layout = self.part, self.part.layout
-        drawn = dict.fromkeys(v for v in part.straight if v in self._ranges)
-        lines: list[np.ndarray] = []
-        guides: dict[int, tuple[int, list[int]]] = {}  # each one's line, and its straight parents
-        for v in part.bent:
-            parents, form = layout.parents[v], layout.nodes[v].form
-            known = [at for at, parent in enumerate(parents) if parent in part.straight]
-            curved = form.curved([at for at, u in enumerate(parents) if u in part.piece.hidden])
-            drawn |= dict.fromkeys(parents[at] for at in known if at in curved)
-            if known := [at for at in known if at not in curved]:
-                places, values = (
-                    [part.straight[parents[at]] for at in known],
-                    [part.values.get(u, 0) for u in parents],
-                )
-                own = [part.combine(0.0, places, g)[1] for g in form.gradients(values, known)]
-                normal = own and not form.sure and form.slopes(values, []) is not None
-                settles = {v, *parents}.intersection(part.piece.hidden).issubset(part.straight)
-                if normal and settles:
-                    guides[v] = len(lines), [parents[at] for at in known]
-                lines += own
-        if len(lines) >= len(set(self._read).difference(drawn)):
-            drawn, lines = drawn | dict.fromkeys(self._read), []
-        order = self._choose_pivots(list(drawn), not lines)
-        fixed = {*self._ranges, *(own.variable for each in self._pivots.values() for own in each)}
-        for v, (line, straight) in guides.items():
-            read = [(turn, u) for turn, u in enumerate(order) if u in layout.parents[v]]
-            if lines and not set(straight).issubset(drawn):
-                self._guides.setdefault(len(drawn) + line, []).append(v)
-            elif read[-1][1] in straight and read[-1][1] not in fixed:
-                self._guides.setdefault(read[-1][0], []).append(v)
-        return order, [*(part.spread[..., part.straight[v], :] for v in order), *lines]
-
-    def _choose_pivots(self, drawn: list[int], alone: bool) -> list[int]:
-        """Give each formula with a finding the pivots that would move no formula before it.
-
-        Of the `drawn` straight variables, only the last can move `alone`. Return their order.
-        """
-        layout, ranges, hidden = self.part.layout, self._ranges, set(self.part.piece.hidden)
-        bent = hidden.intersection(self.part.bent)
-        free = [u for u in self._noisy if layout.nodes[u].form.smooth]
-        free = [u for u in (*drawn * alone, *free) if u not in ranges]
-        found = {
-            v: pivots(layout, v, free, bent)
-            for v in self.part.bent
-            if layout.nodes[v].form.noiseless and not layout.variables[v].states
-            if v not in hidden or np.isfinite(ranges.get(v, np.inf)).all()
-        }
-        self._pivots: dict[int, list[Pivot]] = {}
-        taken: set[int] = set()
-        for v in sorted(found, key=lambda v: (v in hidden, len(found[v]))):
-            own = [pivot for pivot in found[v] if pivot.variable not in taken]
-            straight = [pivot for pivot in own if pivot.variable in drawn]
-            last = straight[:1] * taken.isdisjoint(drawn)
-            self._pivots[v] = [pivot for pivot in own if pivot not in straight] + last
-            drawn.sort(key=[pivot.variable for pivot in last].__contains__)
-            taken |= above(layout, v, bent)
-        return drawn
 
     def weigh(self, scores: np.ndarray, labels: np.ndarray) -> Weighed:
         """Give the variables their values at these scores, and weigh them by the findings."""
@@ -320,7 +245,7 @@ class Integral:
         each = [False] * self._turns + [idle.get(v, False) for v in self._noisy]
         for v, where in self._spare.items():
             each[self._dimension(v)] = each[self._dimension(v)] | where
-        return np.stack(np.broadcast_arrays(*each), axis=-1)
+        return np.moveaxis(np.stack(np.broadcast_arrays(*each)), 0, -1)
 
     def tilt(self, weights: np.ndarray, going: np.ndarray) -> None:
         """Draw each state about as often as these weighted points have it, where `going`."""
@@ -370,7 +295,7 @@ class Integral:
             self._shares[v] = shares([self._reaches[u] for u in variables], slopes)
             chooser = labels[..., len(self._labelled) + self._choosing.index(v)]
             with np.errstate(divide="ignore"):
-                picks = Categorical(np.log(self._shares[v])).at(chooser)
+                picks = Categorical(np.log(self._shares[v])).tilted(chooser)[0]
         for at, (u, slope) in enumerate(zip(variables, slopes, strict=True)):
             if (here := ~done & (slope != 0) & (picks == at)).any():
                 line = self._pivots[v][at].intercept(layout, values), np.where(here, slope, 1.0)
@@ -429,11 +354,9 @@ class Integral:
         return scores
 
     def centre(self, v: int) -> np.ndarray:
-        """Return a hidden variable's value at each point, but for its `rest`."""
         return self.part.values[v] if v in self._stepped else self.law(v).at(0.0)
 
     def chances(self, v: int) -> np.ndarray:
-        """Return a drawn variable's posterior, in parts: (state, row, combination, replicate)."""
         if v in self._weighed:
             size = len(self.part.layout.variables[v].states)
             each = [self.part.values[v] == state for state in range(size)]
@@ -441,14 +364,7 @@ class Integral:
             each = list(np.exp(np.moveaxis(self._laws[v].logs, -1, 0)))
         return np.array([self._by_replicate(self.weights * own) for own in each])
 
-    def below(self, v: int, places: np.ndarray) -> np.ndarray:
-        """Return one row's cdf at some values, in parts: (value, combination, replicate)."""
-        from scipy.special import ndtr
-
-        return self._by_replicate(self.weights * ndtr(self.law(v).score(places[:, None, None])))
-
     def law(self, v: int) -> Any:
-        """Return a hidden measurement's distribution at each point."""
         if self._cut:
             (ranged,) = self._drawn
             own, other = (
@@ -464,33 +380,7 @@ class Integral:
         return Normal(self._centre(v, self._turns), np.linalg.norm(self.rest(v), axis=-1))
 
     def rest(self, v: int) -> np.ndarray:
-        """Return a straight variable's spread over what is left of w, along the last axis."""
         return self._spread[..., self.part.straight[v], self._turns :]
-
-    def moments(self, v: int) -> Estimate:
-        """Return a hidden variable's mean and variance, by (row, combination)."""
-        if v not in self._estimates:
-            means, variances = self.law(v).moments(self.part.layout.variables[v].transform)
-            counts = self.weights > 0
-            if self.dimensions:  # the points of an impossible case have strayed anywhere
-                counts &= self.logs[..., None] > -np.inf
-            mean = (self.weights * np.where(counts, means, 0)).sum(axis=-1)
-            apart = np.where(counts, means - mean[..., None], 0)
-            variance = (self.weights * (np.where(counts, variances, 0) + apart * apart)).sum(
-                axis=-1
-            )
-            self._estimates[v] = Estimate(mean, variance, self._by_replicate(self.weights * apart))
-        return self._estimates[v]
-
-    @property
-    def parts(self) -> np.ndarray:
-        """Each replicate's share of the likelihood, with axes (row, combination, replicate)."""
-        return self._by_replicate(self.weights)
-
-    def _by_replicate(self, terms: np.ndarray) -> np.ndarray:
-        if not self.dimensions:
-            return np.zeros((*terms.shape[:2], 2))
-        return terms.reshape(*terms.shape[:2], REPLICATES, -1).sum(axis=-1)
 
 
 def _outside(values: np.ndarray, low: float, high: float) -> np.ndarray:

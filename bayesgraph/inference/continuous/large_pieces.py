@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Mapping
 from functools import cached_property, lru_cache
-from math import prod
-from typing import Any, NamedTuple, cast
+from typing import cast
 
 import numpy as np
 
-from bayesgraph.inference.continuous.integration import Integral, Ranges
+from bayesgraph.inference.continuous.integrals import Integral, Part, Ranges, given_values
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.inference.continuous.sparse_equations import Equations, Solution
 from bayesgraph.nodes.laws import Normal
@@ -36,16 +35,6 @@ def is_large(layout: Layout, piece: Piece, ranges: Ranges) -> bool:
     return True
 
 
-class _Part(NamedTuple):
-    """What the readers of an integral need of a `Conditioned`."""
-
-    layout: Layout
-    piece: Piece
-    shape: tuple[int, int, int]
-    values: dict[int, Any]
-    straight: dict[int, int]
-
-
 def solve_large(
     layout: Layout, piece: Piece, known: Mapping[int, np.ndarray], rows: int
 ) -> SparseIntegral | None:
@@ -57,10 +46,7 @@ def solve_large(
     equations = _planned(families, len(places), min(len(places) ** 3 / 30, _MOST_WORK))
     if equations is None or not places.keys().isdisjoint(known):
         return None
-    sizes = [layout.sizes[v] for v in piece.scope]
-    count = prod(sizes)
-    values: dict[int, Any] = {v: own[:, None, None] for v, own in known.items()}
-    values |= zip(piece.scope, np.indices(sizes).reshape(len(sizes), 1, count, 1), strict=True)
+    count, (values, _) = layout.combinations(piece), given_values(layout, piece, known)
     weights = np.ones((len(equations.members), rows, count, 1))
     offsets, noise = np.empty((2, len(families), rows, count, 1))
     for e, (v, start) in enumerate(zip(piece.factors, equations.ends.tolist(), strict=False)):
@@ -84,7 +70,7 @@ def solve_large(
             return None
         means[:, some, c, 0], variances[:, some, c, 0] = found, own.variances[:, None]
         logs[some, c], solutions[kind, c] = own.logs, own
-    part = _Part(layout, piece, (rows, count, 1), values, places)
+    part = Part(layout, piece, (rows, count, 1), values, places)
     return SparseIntegral(
         part, logs, Normal(means, np.sqrt(variances)), equations, solutions, kinds
     )
@@ -95,16 +81,15 @@ class SparseIntegral(Integral):
 
     def __init__(
         self,
-        part: _Part,
+        part: Part,
         logs: np.ndarray,
         laws: Normal,
         equations: Equations,
         solutions: Mapping[tuple[int, int], Solution],
         kinds: np.ndarray,
     ) -> None:
-        self.part, self.logs = part, logs  # type: ignore[assignment]
-        self.dimensions, self.weights, self._estimates = 0, np.ones(part.shape), {}
-        self._stepped = []
+        super().__init__(part)
+        self.logs, self.weights = logs, np.ones(part.shape)
         self._all, self._equations, self._solutions, self._kinds = laws, equations, solutions, kinds
 
     def law(self, v: int) -> Normal:

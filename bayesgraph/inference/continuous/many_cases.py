@@ -6,13 +6,13 @@ from collections.abc import Collection, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from math import log
-from operator import add
+from operator import add, or_
 from typing import Any
 
 import numpy as np
 
 from bayesgraph.data.rows import Rows
-from bayesgraph.inference.continuous.integration import Integral
+from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.inference.continuous.refinement import FEWEST_POINTS, solved
 from bayesgraph.inference.discrete.discrete_solver import DiscreteSolver
@@ -23,6 +23,7 @@ from bayesgraph.variables import Variable
 
 _WIDEST = 200
 _WORK_OF_A_PIECE = 1e5  # multiplications that take as long as the calls that solve one
+_CURVED = 4  # times as many, if it has curves
 
 
 class ManyCases:
@@ -59,11 +60,15 @@ class ManyCases:
         if not any(layout.sizes[u] for family in families for u in family):
             # No piece reads a discrete variable, so their gaps make no difference to the pieces.
             gaps = {v: own for v, own in gaps.items() if not layout.sizes[v]}
-        merged, suited = self._merged(gaps, live)
-        if suited.any():
-            self.pieces[merged] = np.flatnonzero(suited)
+        left, kinds = np.ones(rows.size, bool), []
+        for curved in (False, True) if whole or len(targets) > 1 else (False,):
+            merged = layout.merged([v for v in gaps if not layout.sizes[v]], live, curved)
+            needy = left & self._bent(merged, gaps, targets) if curved else left
+            if (suited := self._suited(merged, gaps, needy, curved)).any():
+                self.pieces[merged], left = np.flatnonzero(suited), left & ~suited
+                kinds.append((suited, merged))
         groups: dict[Piece, list[np.ndarray]] = {}
-        for some, done in (suited, merged), (~suited, Piece((), (), ())):
+        for some, done in *kinds, (left, Piece((), (), ())):
             rest = {v: own for v, own in gaps.items() if v not in done.hidden}
             for group, hidden in self._patterns(np.flatnonzero(some), rest):
                 around = [v for v in targets if v in hidden]
@@ -86,23 +91,35 @@ class ManyCases:
                 self._absent.union(gappy[at] for at in np.flatnonzero(marks[1:, group[0]])),
             )
 
-    def _merged(self, gaps: dict[int, np.ndarray], live: set[int]) -> tuple[Piece, np.ndarray]:
+    def _bent(self, piece: Piece, gaps: dict[int, np.ndarray], targets: Sequence[int]) -> Any:
+        """Return the mask of the rows that lack the parent of a curve that is not barren."""
+        layout, found = self.layout, np.False_
+        needed: dict[int, Any] = {}
+        for v in reversed(layout.order) if (curves := layout.curves(piece)) else ():
+            own = v in targets or (~gaps[v] if v in gaps else v in self.known)
+            needed[v] = reduce(or_, (needed[child] for child in layout.children[v]), own)
+            for u in curves.get(v, ()):
+                found = found | needed[v] & gaps[u]
+        return found
+
+    def _suited(
+        self, piece: Piece, gaps: dict[int, np.ndarray], needy: np.ndarray, curved: bool
+    ) -> np.ndarray:
         """Where most rows have a pattern of their own, one wide piece for all is far quicker.
 
-        Return it, and the mask of the rows that lack nothing else of what it reads.
+        Return the mask of the `needy` rows that take it: they lack nothing else of what it reads.
         """
-        layout, suited = self.layout, np.zeros(self.rows.size, bool)
-        piece = layout.merged([v for v in gaps if not layout.sizes[v]], live)
+        layout, size = self.layout, len(piece.hidden)
         read = {u for v in piece.factors for u in (*layout.parents[v], v)}.difference(piece.hidden)
-        if 1 < len(piece.hidden) <= _WIDEST and self._absent.isdisjoint(read):
+        if 1 < size <= _WIDEST and self._absent.isdisjoint(read):
             marks = np.array([gaps[v] for v in piece.hidden])
-            some = ~np.any([suited, *(gaps[v] for v in read if v in gaps)], axis=0) & marks.any(
-                axis=0
-            )
-            work = some.sum() * len(piece.factors) * (len(piece.hidden) ** 2 + 20)
-            if some.any() and work < _WORK_OF_A_PIECE * (len(by_pattern(marks[:, some])) - 3):
-                suited = some
-        return piece, suited
+            some = ~np.any([~needy, *(gaps[v] for v in read if v in gaps)], axis=0)
+            some &= marks.any(axis=0)
+            work = some.sum() * len(piece.factors) * (size**2 + 20 + curved * FEWEST_POINTS)
+            price = _WORK_OF_A_PIECE * (_CURVED if curved else 1)
+            if some.any() and work < price * (len(by_pattern(marks[:, some])) - 3):
+                return some
+        return np.zeros_like(needy)
 
     def integrals(
         self,

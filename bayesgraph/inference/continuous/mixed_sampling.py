@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from bayesgraph.inference.continuous.integration import Integral
+from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.large_pieces import SparseIntegral
 from bayesgraph.inference.continuous.many_cases import ManyCases
 from bayesgraph.inference.continuous.one_case import OneCase, factors_for

@@ -12,9 +12,9 @@ import numpy as np
 
 from bayesgraph.errors import BayesGraphError, ImpossibleEvidenceError
 from bayesgraph.inference.conflict import impossible
-from bayesgraph.inference.continuous.integration import Integral
+from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.pieces import Layout, Piece
-from bayesgraph.inference.continuous.points import REPLICATES, error_of
+from bayesgraph.inference.continuous.points import error_of
 from bayesgraph.inference.continuous.refinement import (
     MEAN_ERROR,
     PROBABILITY_ERROR,
@@ -24,6 +24,7 @@ from bayesgraph.inference.continuous.refinement import (
     integral,
     more,
 )
+from bayesgraph.inference.continuous.sobol import REPLICATES
 from bayesgraph.inference.evidence import Evidence, Soft
 from bayesgraph.inference.results import Distribution, Mixture
 from bayesgraph.nodes import Node

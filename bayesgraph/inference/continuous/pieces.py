@@ -62,11 +62,13 @@ class Layout(Numbering):
         ]
         # The measurements that may have no variance, and those that cannot take every value.
         self.sure = [node.form.sure for node in self.nodes]
+        self._normal = [
+            not sure and node.form.slopes([0] * len(node.parents), []) is not None
+            for sure, node in zip(self.sure, self.nodes, strict=True)
+        ]
         self.strict = [
-            self.sure[v]
-            or bool(node.variable.transform)
-            or node.form.slopes([0] * len(node.parents), []) is None
-            for v, node in enumerate(self.nodes)
+            not normal or bool(variable.transform)
+            for normal, variable in zip(self._normal, self.variables, strict=True)
         ]
 
     @cached_property
@@ -154,20 +156,33 @@ class Layout(Numbering):
                 return True
         return False
 
-    def merged(self, gappy: Collection[int], live: set[int]) -> Piece:
-        """Return one piece for the `gappy` measurements that `live` children are straight in."""
-
-        def straight(v: int, parent: int = -1) -> bool:
+    def curves(self, piece: Piece, ranges: Container[int] = ()) -> dict[int, list[int]]:
+        """If a piece is all Gaussian, return the hidden parents that any factor is curved in."""
+        hidden, found = set(piece.hidden), {}
+        for v in piece.factors:
             parents = self.parents[v]
-            slopes = self.nodes[v].form.slopes(
-                [0] * len(parents), [at for at, u in enumerate(parents) if u == parent]
-            )
-            return slopes is not None and not self.sure[v]
+            if v in ranges or not self._normal[v]:
+                return {}
+            if bent := self.nodes[v].form.curved(
+                [at for at, u in enumerate(parents) if u in hidden]
+            ):
+                found[v] = [parents[at] for at in bent]
+        return found
+
+    def merged(self, gappy: Collection[int], live: set[int], curved: bool) -> Piece:
+        """Return one piece for the `gappy` Gaussians whose `live` children are Gaussian too.
+
+        Unless they may be `curved`, those must be straight in them.
+        """
+
+        def suits(v: int, parent: int) -> bool:
+            form, parents = self.nodes[v].form, self.parents[v]
+            return self._normal[v] and (curved or not form.curved([parents.index(parent)]))
 
         hidden = {
             v
             for v in gappy
-            if straight(v) and all(straight(child, v) for child in live & {*self.children[v]})
+            if self._normal[v] and all(suits(child, v) for child in live & {*self.children[v]})
         }
         factors = hidden.union(*(self.children[v] for v in hidden)) & live
         ranked = tuple(sorted(factors, key=self.rank.__getitem__))

@@ -1,29 +1,25 @@
 """Where the points of a numerical integral lie, among standard normal scores.
 
-They are scrambled Sobol sequences with a fixed seed, in `REPLICATES` independent sets whose scatter
-gives the error. Where the findings are far from the prior, three quarters of them move there.
+They come in `REPLICATES` independent sets, whose scatter gives the error. Where the findings are
+far from the prior, three quarters of them move there.
 Arrays have axes (row, combination, point, dimension), and each row and combination moves by itself.
 """
 
 from collections.abc import Callable, Iterator, Sequence
-from copy import deepcopy
-from functools import lru_cache
 from math import log
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from bayesgraph.inference.continuous.proposals import Ellipse, Margins
+from bayesgraph.inference.continuous.sobol import REPLICATES, Points, even
 
-REPLICATES = 16
 _CONFIDENCE = 4.0  # standard errors: Student's 99.9% for that many replicates
 _EFFECTIVE = 0.15  # the share of the points that must count, or else they move
 _NEAREST = 0.1  # the share of the points that lead the way to a range that few of them reach
-_MOST_MOVES = 24
+MOST_MOVES = 24
 _FEWEST_MOVED = 256  # fewer points cannot tell where to go
-_MOST_KEPT = 1 << 17
-_MOST_SCORES = 1 << 21
-_COLDEST = -40.0  # the log of the least power to which a likelihood is raised
+COLDEST = -40.0  # the log of the least power to which a likelihood is raised
 _REFINED = 2  # moves that are made once the range is reached
 _MOST_AT_ONCE = 1 << 21  # scores, past which the replicates take turns
 
@@ -42,7 +38,7 @@ class Weighed(NamedTuple):
 
 
 class Integrand(Protocol):
-    """The last `labelled` of its `dimensions` pick states. It tilts those, so they never move."""
+    """The last `labelled` of its `dimensions` are uniform, and pick states. Those never move."""
 
     dimensions: int
     labelled: int
@@ -80,21 +76,24 @@ def settled(
     moved = np.array(False)
 
     def weighed(count: int, sets: Sequence[int] = range(REPLICATES)) -> tuple[Any, Weighed, Any]:
-        normal = _even(combinations, dimensions, count, sets)
+        drawn = even(combinations, dimensions, count, sets)
+        own, labels = drawn.part(slice(size)), drawn.part(slice(size, None)).shares()
         margins = isinstance(place, Margins)  # these hold some of the prior, so every point moves
-        scores, ratios = _placed(place, moved & (not margins), normal[..., :size], len(sets))
-        if margins:
-            scores = np.where(moved[..., None], place.moved(normal[..., :size]), scores)
-        found = integrand.weigh(scores, normal[..., size:])
+        if margins and moved.all():
+            scores, ratios = place.moved(own), 0.0
+        else:
+            scores, ratios = _placed(place, moved & (not margins), own, len(sets))
+            scores = np.where(moved[..., None], place.moved(own), scores) if margins else scores
+        found = integrand.weigh(scores, labels)
         if margins:
             ratios = np.where(moved, place.ratios(scores, found.idle()), ratios)
         return scores, found, ratios + found.priors
 
     scores, found, ratios = weighed(few)
     moved = np.zeros((*found.logs.shape[:2], 1), bool)
-    going, heat = ~moved, np.full(moved.shape, _COLDEST)
+    going, heat = ~moved, np.full(moved.shape, COLDEST)
     level, stalls = np.full(moved.shape, np.inf), np.zeros(moved.shape)
-    for _ in range(_MOST_MOVES if few >= _FEWEST_MOVED else 0):
+    for _ in range(MOST_MOVES if few >= _FEWEST_MOVED else 0):
         going &= _effective(found.final + ratios) < _EFFECTIVE
         if not going.any():
             break
@@ -105,7 +104,7 @@ def settled(
             lost, far = ~near.any(axis=-1, keepdims=True), level > 0
             stalls += lost | ~far
             nearer, leading = stalls <= _REFINED, np.where(near | lost, ratios, -np.inf)
-        before, heat = heat, _warmed(found.logs, leading, heat)
+        before, heat = heat, warmed(found.logs, leading, heat)
         going &= nearer | (heat > before + 0.3)
         if not going.any():
             break
@@ -140,25 +139,28 @@ def _nearest(found: Weighed, level: np.ndarray) -> tuple[np.ndarray, np.ndarray]
     return near, np.where(near.any(axis=-1, keepdims=True), worst, level)
 
 
-def _placed(
-    place: Any, moved: np.ndarray, normal: np.ndarray, sets: int
-) -> tuple[np.ndarray, np.ndarray]:
+def _placed(place: Any, moved: np.ndarray, own: Points, sets: int) -> tuple[np.ndarray, Any]:
     """Return scores, and the log of their prior over their density.
 
     Points that have not moved lie a little wider than the prior: a weight that fades at the edges
     integrates far better.
     """
-    *_, points, size = normal.shape
+    from scipy.special import ndtri
+
+    *_, points, size = own.cells.shape
     if not size:
-        return normal, np.zeros((1, 1, points))
-    scores = (wide := 1 + 0.7 / size) * normal
+        return own.shares(), np.zeros((1, 1, points))
+    scores = (wide := 1 + 0.7 / size) * own.through(ndtri)
     if moved.any():
         moving = np.arange(points) % (points // sets) >= points // sets // 4
-        scores = np.where((moved & moving)[..., None], place.moved(normal), scores)
+        np.copyto(new := place.moved(own), scores, where=~(moved & moving)[..., None])
+        scores = new
     squares = np.einsum("...i,...i->...", scores, scores)
     ratios = squares * (0.5 / wide**2 - 0.5) + size * log(wide)
-    each = ratios.reshape(*ratios.shape[:2], sets, -1)  # so that a constant is exact
-    still = (each - normalised(each)[1][..., None] + log(points // sets)).reshape(ratios.shape)
+    still = ratios
+    if not moved.all():
+        each = ratios.reshape(*ratios.shape[:2], sets, -1)  # so that a constant is exact
+        still = (each - normalised(each)[1][..., None] + log(points // sets)).reshape(ratios.shape)
     if not moved.any():
         return scores, still
     both = np.logaddexp(log(0.25) - ratios, log(0.75) + place.over_prior(scores, squares))
@@ -171,7 +173,7 @@ def _effective(logs: np.ndarray) -> np.ndarray:
     return (total > -np.inf)[..., None] / np.square(weights).sum(-1, keepdims=True) / logs.shape[-1]
 
 
-def _warmed(logs: np.ndarray, ratios: np.ndarray, low: np.ndarray) -> np.ndarray:
+def warmed(logs: np.ndarray, ratios: np.ndarray, low: np.ndarray) -> np.ndarray:
     """Return the log of the highest power of the likelihood under which enough points still count.
 
     Moving by such steps keeps every peak, where one lucky point would draw them all to itself.
@@ -184,42 +186,3 @@ def _warmed(logs: np.ndarray, ratios: np.ndarray, low: np.ndarray) -> np.ndarray
         enough = _effective(np.exp(middle) * logs + ratios) >= least
         low, high = np.where(enough, middle, low), np.where(enough, high, middle)
     return low
-
-
-def _even(combinations: int, dimensions: int, points: int, sets: Sequence[int]) -> np.ndarray:
-    """The combinations take stretches of a longer sequence in turn, so their errors cancel."""
-    most = max(_MOST_SCORES // points // dimensions, 1)
-    turns = 1 << min(1 << (combinations - 1).bit_length(), most).bit_length() - 1
-    made = _few_scores if points * turns * dimensions <= _MOST_KEPT else _scores
-    normal = made(dimensions, points, turns, sets)
-    return normal if turns == 1 else normal[:, np.arange(combinations) % turns]
-
-
-def _scores(dimensions: int, points: int, stretches: int, sets: Sequence[int]) -> np.ndarray:
-    """Return standard normal scores, with axes (1, stretch, point, dimension).
-
-    In one dimension each set is a shifted even grid, which is far better on a smooth peak. Every
-    fourth point comes first, so that each quarter is even too.
-    """
-    from scipy.special import ndtri
-
-    each = points // REPLICATES
-    if dimensions == 1:
-        grid = np.arange(each).reshape(-1, 4).T.reshape(-1, 1)
-        shifts = (np.arange(stretches)[:, None, None] + 0.5) / stretches
-        found = [((grid + r) % each + (r + shifts) / REPLICATES) / each for r in sets]
-    else:
-        engines = (deepcopy(_sobol(dimensions, seed)) for seed in sets)
-        found = [own.random(each * stretches) + 2.0**-31 for own in engines]
-    return ndtri(np.concatenate([own.reshape(1, stretches, each, -1) for own in found], axis=2))
-
-
-@lru_cache(maxsize=16 * REPLICATES)
-def _sobol(dimensions: int, seed: int) -> Any:
-    """Scrambling a sequence takes far longer than copying it."""
-    from scipy.stats.qmc import Sobol
-
-    return Sobol(dimensions, seed=seed)
-
-
-_few_scores = lru_cache(maxsize=64)(_scores)

@@ -9,6 +9,8 @@ from typing import Any, NamedTuple, Self
 
 import numpy as np
 
+from bayesgraph.inference.continuous.sobol import Points
+
 _FREEDOM = 4  # of Student's distribution, whose tails are safely long
 _STUDENT = lgamma((_FREEDOM + 1) / 2) - lgamma(_FREEDOM / 2) - log(_FREEDOM * pi) / 2
 _FEW_DIMENSIONS = 10  # in more, such tails would waste nearly every point
@@ -42,24 +44,32 @@ class Ellipse(NamedTuple):
         ridge = 1e-9 * np.diagonal(covariance, 0, -2, -1) + 1e-24 + 0.5 * far + _SCOUTED**2 * lost
         return cls(centre, np.linalg.cholesky(covariance + ridge[..., None] * np.eye(size)))
 
-    def moved(self, normal: np.ndarray) -> np.ndarray:
-        from scipy.special import ndtr
+    def moved(self, points: Points) -> np.ndarray:
+        from scipy.special import ndtri
 
-        if normal.shape[-1] <= _FEW_DIMENSIONS:  # Student's quantile has a closed form for 4
-            tail = ndtr(-np.abs(normal))
-            root = 2 * np.sqrt(tail * (1 - tail))
-            normal = 2 * np.sign(normal) * np.sqrt(np.abs(np.cos(np.arccos(root) / 3) / root - 1))
-        return self.centre + normal @ self.root.swapaxes(-1, -2)
+        plain = points.through(ndtri if self.root.shape[-1] > _FEW_DIMENSIONS else _student)
+        scores = (self.root @ plain.swapaxes(-1, -2)).swapaxes(-1, -2)
+        scores += self.centre
+        return scores
 
     def over_prior(self, scores: np.ndarray, squares: np.ndarray) -> np.ndarray:
         """Return the log of its density over the prior's."""
         size = scores.shape[-1]
-        back = np.square((scores - self.centre) @ np.linalg.inv(self.root).swapaxes(-1, -2))
+        back = np.linalg.inv(self.root) @ (scores - self.centre).swapaxes(-1, -2)
+        back *= back
         logs = squares / 2 - np.log(np.diagonal(self.root, 0, -2, -1)).sum(-1)[..., None]
         if size > _FEW_DIMENSIONS:
-            return logs - back.sum(-1) / 2
-        tails = (_FREEDOM + 1) / 2 * np.log1p(back / _FREEDOM).sum(-1)
+            return logs - back.sum(-2) / 2
+        back += _FREEDOM
+        with np.errstate(over="ignore"):
+            tails = (_FREEDOM + 1) / 2 * np.log(back.prod(-2) / _FREEDOM**size)
         return logs + size * (log(2 * pi) / 2 + _STUDENT) - tails
+
+
+def _student(shares: np.ndarray) -> np.ndarray:
+    """Student's quantiles have a closed form for 4 degrees of freedom."""
+    root = 2 * np.sqrt(shares * (1 - shares))
+    return 2 * np.sign(shares - 0.5) * np.sqrt(np.abs(np.cos(np.arccos(root) / 3) / root - 1))
 
 
 class Margins(NamedTuple):
@@ -95,16 +105,14 @@ class Margins(NamedTuple):
         )
         return cls((1 - scouts) * np.where(lost[..., None], prior, found) + scouts * far_out)
 
-    def moved(self, normal: np.ndarray) -> np.ndarray:
-        from scipy.special import ndtr
-
-        shape = (*self.shares.shape[:2], *normal.shape[2:])
+    def moved(self, points: Points) -> np.ndarray:
+        *axes, size, _ = self.shares.shape
         ends = np.concatenate([0 * self.shares[..., :1], self.shares.cumsum(axis=-1)], axis=-1)
-        uniforms, found = np.broadcast_to(ndtr(normal), shape), np.empty(shape)
-        for row, combination, d in np.ndindex(ends.shape[:-1]):
-            own = row, combination, slice(None), d
-            found[own] = np.interp(uniforms[own], ends[row, combination, d], _EDGES)
-        return found
+        found = np.empty((*axes, size, points.cells.shape[-2]))
+        cells = np.broadcast_to(points.cells.swapaxes(-1, -2), found.shape)
+        for own in np.ndindex(*axes, size):
+            found[own] = np.interp(cells[own], ends[own] * points.grid - 0.5, _EDGES)
+        return found.swapaxes(-1, -2)
 
     def ratios(self, scores: np.ndarray, idle: Any) -> np.ndarray:
         """Return the log of the prior's density over its own."""

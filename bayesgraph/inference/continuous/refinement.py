@@ -6,10 +6,13 @@ import numpy as np
 
 from bayesgraph.errors import TooLargeError, listing
 from bayesgraph.inference.continuous.conditioning import Conditioned
-from bayesgraph.inference.continuous.integration import Integral, Ranges
+from bayesgraph.inference.continuous.curves import CurvedIntegral
+from bayesgraph.inference.continuous.integrals import Integral, Ranges
+from bayesgraph.inference.continuous.integration import DenseIntegral
 from bayesgraph.inference.continuous.large_pieces import is_large, solve_large
 from bayesgraph.inference.continuous.pieces import Layout, Piece
-from bayesgraph.inference.continuous.points import REPLICATES, error_of
+from bayesgraph.inference.continuous.points import error_of
+from bayesgraph.inference.continuous.sobol import REPLICATES
 from bayesgraph.runtime.interruption import checkpoint
 from bayesgraph.runtime.memory import require_memory
 from bayesgraph.runtime.settings import limits
@@ -46,7 +49,11 @@ def _dense_cells(
     combinations, size = layout.combinations(piece), len(piece.hidden) + 1
     found = combinations * size * max(size, points if layout.numerical(piece, ranges) else 1)
     held = _COPIES * found
-    if wanted is not None and layout.numerical(piece, ranges) and points > 1 << 16:
+    if curves := layout.curves(piece, ranges):
+        features = len(curves) + len(set().union(*curves.values()))
+        found = combinations * max(2 * size * (size + features), (features + _COPIES) * points)
+        held = (_COPIES if points <= 1 << 16 else 1) * found + combinations * points * _COPIES
+    elif wanted is not None and layout.numerical(piece, ranges) and points > 1 << 16:
         kept = len(set(piece.hidden).intersection(wanted))  # the sets of points take turns
         held = held // REPLICATES + combinations * points * (2 * min(size, 4 * kept) + 2 * _COPIES)
     if 8 * held <= limits.memory and points <= _MOST_POINTS:
@@ -83,7 +90,9 @@ def integral(
         job = f"Solving for {len(piece.hidden):,} measurements that are closely tied"
         needed = 8 * _COPIES * copies * _dense_cells(layout, piece, ranges, points)
         require_memory(needed, job, "Observe more of them")
-    return Integral(Conditioned(layout, piece, shown, len(rows)), ranges, points, wanted)
+    elif curves := layout.curves(piece, ranges):
+        return CurvedIntegral(layout, piece, shown, len(rows), curves, points)
+    return DenseIntegral(Conditioned(layout, piece, shown, len(rows)), ranges, points, wanted)
 
 
 def solved(
@@ -110,6 +119,7 @@ def solved(
         if found.dimensions and means is not None:
             slack = _FILLING if len(means) > 1 else 1
             good = _errors(layout, piece, found) <= slack * PROBABILITY_ERROR
+            good |= bool(means) and not piece.scope  # such a likelihood moves no mean
             for own in map(found.moments, filter(means.__contains__, piece.hidden)):
                 most = slack * MEAN_ERROR * np.sqrt(own.variance) + ROUNDING * np.abs(own.mean)
                 good &= error_of(own.parts) <= most

@@ -1,0 +1,106 @@
+"""What every solved piece can tell: its likelihood, and its variables' laws at weighted points."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping
+from math import prod
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from bayesgraph.inference.continuous.pieces import Layout, Piece
+from bayesgraph.inference.continuous.sobol import REPLICATES
+
+Ranges = Mapping[int, tuple[float, float]]
+
+
+class Part(NamedTuple):
+    """`values` are those that are known. The `straight` variables stay normal at each point."""
+
+    layout: Layout
+    piece: Piece
+    shape: tuple[int, int, int]
+    values: dict[int, Any]
+    straight: dict[int, int]
+
+
+def given_values(
+    layout: Layout, piece: Piece, known: Mapping[int, np.ndarray]
+) -> tuple[dict[int, Any], dict[int, Any]]:
+    """Return the known values and the scope's states, and apart those that only some rows show.
+
+    They have axes (row, combination, point).
+    """
+    sizes = [layout.sizes[v] for v in piece.scope]
+    states = np.indices(sizes).reshape(len(sizes), 1, prod(sizes), 1)
+    values: dict[int, Any] = {v: own[:, None, None] for v, own in known.items()}
+    shown = {v: values.pop(v) for v in piece.hidden if v in known}
+    return values | dict(zip(piece.scope, states, strict=True)), shown
+
+
+class Estimate(NamedTuple):
+    """`parts` has, along a last axis, what each replicate adds to the mean's distance from it."""
+
+    mean: np.ndarray
+    variance: np.ndarray
+    parts: np.ndarray
+
+
+class Integral(ABC):
+    """A piece's posterior, as weighted points. With no `dimensions` it is exact, and has one."""
+
+    logs: np.ndarray  # its likelihood, by (row, combination)
+    weights: np.ndarray  # which sum to 1 over the points
+    dimensions = 0
+    closed = False  # whether its likelihood is exact all the same
+    missed = False  # whether its points passed on both sides of a narrow range, and none met it
+
+    def __init__(self, part: Any) -> None:
+        self.part = part
+        self._estimates: dict[int, Estimate] = {}
+
+    @abstractmethod
+    def law(self, v: int) -> Any:
+        """Return a hidden measurement's distribution at each point."""
+
+    @abstractmethod
+    def rest(self, v: int) -> np.ndarray:
+        """Return a straight variable's spread over the scores that have no points, last."""
+
+    def centre(self, v: int) -> np.ndarray:
+        """Return a hidden variable's value at each point, but for its `rest`."""
+        return self.law(v).at(0.0)
+
+    def chances(self, v: int) -> np.ndarray:
+        """Return a drawn variable's posterior, in parts: (state, row, combination, replicate)."""
+        raise NotImplementedError
+
+    def below(self, v: int, places: np.ndarray) -> np.ndarray:
+        """Return one row's cdf at some values, in parts: (value, combination, replicate)."""
+        from scipy.special import ndtr
+
+        return self._by_replicate(self.weights * ndtr(self.law(v).score(places[:, None, None])))
+
+    def moments(self, v: int) -> Estimate:
+        """Return a hidden variable's mean and variance, by (row, combination)."""
+        if v not in self._estimates:
+            means, variances = self.law(v).moments(self.part.layout.variables[v].transform)
+            counts = self.weights > 0
+            if self.dimensions:  # the points of an impossible case have strayed anywhere
+                counts &= self.logs[..., None] > -np.inf
+            mean = (self.weights * np.where(counts, means, 0)).sum(axis=-1)
+            apart = np.where(counts, means - mean[..., None], 0)
+            variance = (self.weights * (np.where(counts, variances, 0) + apart * apart)).sum(
+                axis=-1
+            )
+            self._estimates[v] = Estimate(mean, variance, self._by_replicate(self.weights * apart))
+        return self._estimates[v]
+
+    @property
+    def parts(self) -> np.ndarray:
+        """Each replicate's share of the likelihood, with axes (row, combination, replicate)."""
+        return self._by_replicate(self.weights)
+
+    def _by_replicate(self, terms: np.ndarray) -> np.ndarray:
+        if not self.dimensions:
+            return np.zeros((*terms.shape[:2], 2))
+        return terms.reshape(*terms.shape[:2], REPLICATES, -1).sum(axis=-1)
