@@ -77,6 +77,8 @@ def line(term: Term, unknown: Collection[str], values: Values) -> Line | None:
     apply: Any = choose if term.op == "if" else APPLY[term.op]
 
     def slope(name: str) -> Any:
+        if term.op == "+":  # of a long sum, few parts have any one name
+            return apply(*(slopes[name] for _, slopes in lines if name in slopes))
         return apply(*(a if at in fixed else b.get(name, 0.0) for at, (a, b) in enumerate(lines)))
 
     with np.errstate(all="ignore"):

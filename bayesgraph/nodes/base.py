@@ -16,7 +16,7 @@ import numpy as np
 from bayesgraph.data.counting import Cases
 from bayesgraph.data.rows import Rows
 from bayesgraph.errors import ModelError
-from bayesgraph.nodes.laws import Categorical
+from bayesgraph.nodes.laws import Categorical, Cut
 from bayesgraph.nodes.mechanisms import Additive, Split
 from bayesgraph.nodes.syntax.family import MOST_AXES, Family
 from bayesgraph.nodes.syntax.faults import Place
@@ -206,6 +206,10 @@ class CPD(ABC):
 
     def binned(self, variable: Variable) -> CPD | None:
         """Return it as a discrete node over these `edges`, if its parents' states decide it."""
+        return None
+
+    def cut(self, parents: Sequence[Any], unknown: Sequence[int]) -> Cut | None:
+        """Return it as ranges of one line in the parents at `unknown`, if its states are those."""
         return None
 
     def curved(self, unknown: Sequence[int]) -> Sequence[int]:

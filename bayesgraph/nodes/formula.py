@@ -13,11 +13,13 @@ import numpy as np
 
 from bayesgraph.errors import listing
 from bayesgraph.expressions import Expression, ExpressionError
+from bayesgraph.expressions.evaluation import line, state
 from bayesgraph.expressions.margins import distance_from
 from bayesgraph.expressions.stages import stages
+from bayesgraph.expressions.terms import Term
 from bayesgraph.expressions.tokens import spelt
 from bayesgraph.nodes.base import CPD, Discrete, Printed, Scope, Untabled, require_room
-from bayesgraph.nodes.laws import Certain
+from bayesgraph.nodes.laws import Certain, Cut
 from bayesgraph.nodes.mechanisms import Split
 from bayesgraph.nodes.node import Node
 from bayesgraph.nodes.operands import Operands, bare, names_in
@@ -25,6 +27,8 @@ from bayesgraph.nodes.syntax.family import Family
 from bayesgraph.nodes.syntax.faults import Place
 from bayesgraph.nodes.syntax.number_checks import Checks, frozen
 from bayesgraph.variables import Variable, unused_name
+
+_TURNS = {">": 1, ">=": 1, "<": -1, "<=": -1}
 
 
 @dataclass(frozen=True, eq=False)
@@ -121,6 +125,14 @@ class _OfMeasurements(_Written, Untabled):
     ) -> tuple[tuple[str, ...], np.ndarray]:
         return ("formula",), np.array([str(self.expression)], object)
 
+    def _line(self, term: Term, parents: Sequence[Any], unknown: Sequence[int]) -> Any:
+        """Return a term's intercept and slopes, if it is straight in the parents at `unknown`."""
+        wanted = [self.inputs.parents[at] for at in unknown]
+        if any(own.states or own.transform for own in wanted):
+            return None
+        found = line(term, {own.name for own in wanted}, self.inputs.values(parents))
+        return found and (found[0], [np.nan_to_num(found[1].get(own.name, 0.0)) for own in wanted])
+
 
 class Formula(_OfMeasurements):
     """A measurement. Where it is straight in normal parents, its answers are exact."""
@@ -136,11 +148,8 @@ class Formula(_OfMeasurements):
         return Certain(values, 0.0)
 
     def slopes(self, parents: Sequence[Any], unknown: Sequence[int]) -> list[Any] | None:
-        wanted = [self.inputs.parents[at] for at in unknown]
-        if not wanted or any(own.states or own.transform for own in wanted):
-            return None if wanted else []
-        line = self.expression.line({own.name for own in wanted}, self.inputs.values(parents))
-        return line and [np.nan_to_num(line[1].get(own.name, 0.0)) for own in wanted]
+        found: Any = self._line(self.expression.tree, parents, unknown) if unknown else (0.0, [])
+        return found and found[1]
 
     def binned(self, variable: Variable) -> CPD | None:
         if _kind(variable, self.inputs.parents) is Rule:
@@ -163,6 +172,24 @@ class Threshold(_OfMeasurements):
             what = f"The formula of {variable.name} {self._no_state}"
             raise self.inputs.undefined(what, parents, states < 0, law)
         return law
+
+    def cut(self, parents: Sequence[Any], unknown: Sequence[int]) -> Cut | None:
+        tree, edges = self.expression.tree, self.child.edges
+        if tree.op in _TURNS and edges is None:
+            sides, tie = tree.parts[:: _TURNS[tree.op]], -5e-324 * ("=" in tree.op)
+            tree, edges = Term("+", (sides[0], Term("neg", sides[1:]))), (tie,)
+            states = [state(Term("number", value=own), {}, self.child) for own in (0.0, 1.0)]
+        else:
+            states = list(np.arange(len(self.child.states)))
+        try:
+            found = self._line(tree, parents, unknown)
+        except ExpressionError:  # it compares states that are not numbers
+            return None
+        if not found or edges is None or min(states) < 0 or not np.isfinite(found[0]).all():
+            return None
+        lows, highs = np.zeros((2, len(self.child.states)))
+        lows[states], highs[states] = (-np.inf, *edges), (*edges, np.inf)
+        return Cut(found[0], found[1], lows, highs)
 
 
 class Decided(NamedTuple):

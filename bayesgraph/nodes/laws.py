@@ -76,6 +76,15 @@ class Certain(Normal):
         return np.where(self.log_density(values) < 0, np.abs(values - self.mean), 0.0)
 
 
+class Cut(NamedTuple):
+    """The state is the one whose range, (`lows`, `highs`], holds the value of a straight line."""
+
+    intercept: Any
+    slopes: list[Any]
+    lows: np.ndarray
+    highs: np.ndarray
+
+
 class Categorical(NamedTuple):
     """`logs` has the log probability of each state along its last axis."""
 

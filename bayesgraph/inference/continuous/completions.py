@@ -69,7 +69,7 @@ def _completed(
         }
     elif left:
         noise = left**0.5 * np.vstack([np.eye(left), -np.eye(left)])
-    for v in part.straight if left else ():
+    for v in filter(values.__contains__, part.straight) if left else ():
         values[v] = values[v] + found.rest(v)[..., 0, :] @ noise.T
     values = part.values | values
     table = np.empty((len(values) + 1, *part.shape[:2], len(noise)))

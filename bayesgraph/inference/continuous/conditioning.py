@@ -26,6 +26,9 @@ class Conditioned:
     They are the hidden ones that are linear in hidden parents that are straight too. `logs` is the
     likelihood of the findings that are linear in them. The `bent` factors are all the rest.
 
+    A threshold `v` on a line is no factor here. That line is the straight variable `~v`, and the
+    threshold's states give it `ranges`.
+
     `spread` is a square root of the covariance, updated by Potter's rule, so that variances stay
     positive, may be 0, and keep their digits whatever the units.
     """
@@ -38,19 +41,25 @@ class Conditioned:
         self.values, shown = given_values(layout, piece, known)
         self.straight: dict[int, int] = {}
         self.bent: list[int] = []
+        self.ranges: dict[int, tuple[Any, Any]] = {}
         equations, hidden = [], set(piece.hidden)
         for v in piece.factors:
             node, parents = layout.nodes[v], layout.parents[v]
             unknown = [at for at, parent in enumerate(parents) if parent in hidden]
             values = [self.values.get(parent, 0.0) for parent in parents]
             straight = all(parents[at] in self.straight for at in unknown)
-            if not straight or (slopes := node.form.slopes(values, unknown)) is None:
+            places = [self.straight.get(parents[at], -1) for at in unknown]
+            cuts = straight and unknown and v not in hidden
+            if straight and (slopes := node.form.slopes(values, unknown)) is not None:
+                equations.append((v, node.form.given(node.variable, values), places, slopes))
+                if v in hidden:
+                    self.straight[v] = len(self.straight)
+            elif cuts and (cut := node.form.cut(values, unknown)):
+                equations.append((~v, Normal(cut.intercept, 0.0), places, cut.slopes))
+                self.straight[~v] = len(self.straight)
+                self.ranges[~v] = cut.lows[self.values[v]], cut.highs[self.values[v]]
+            else:
                 self.bent.append(v)
-                continue
-            places = [self.straight[parents[at]] for at in unknown]
-            equations.append((v, node.form.given(node.variable, values), places, slopes))
-            if v in hidden:
-                self.straight[v] = len(self.straight)
         varying = [own for _, law, _, slopes in equations for own in (law.sd, *slopes)]
         varying += shown.values()
         size = len(self.straight)
@@ -63,7 +72,7 @@ class Conditioned:
             if (at := self.straight.get(v)) is not None:
                 self.mean[..., at], self.spread[..., at, :] = self.combine(law.mean, places, slopes)
                 self.spread[..., at, at] = law.sd
-        findings = [equation for equation in equations if equation[0] not in hidden]
+        findings = [equation for equation in equations if equation[0] not in self.straight]
         sure = not all(np.all(law.sd) for _, law, _, _ in findings)
         widths = _length(self.spread) if sure else None
         for v, values in shown.items():  # where a row shows it, it is a finding with no noise

@@ -20,12 +20,11 @@ import numpy as np
 from bayesgraph.inference.continuous.integrals import Integral, Part, given_values
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.inference.continuous.points import COLDEST, MOST_MOVES, normalised, warmed
-from bayesgraph.inference.continuous.sobol import REPLICATES, even
+from bayesgraph.inference.continuous.sobol import Batch, batches, even
 from bayesgraph.nodes.laws import Normal
 
 _FEWEST, _MOST = 256, 4096  # points that tell how to straighten the curves
 _WIDE = 3.0  # how much further out an eighth of the points lie. Another eighth ignore the guide
-_AT_ONCE = 1 << 16  # points, past which the replicates take turns
 _ROUNDING = 1e-12
 
 
@@ -72,11 +71,9 @@ class CurvedIntegral(Integral):
         self._forward = self._squares[..., list(self._drawn.values()), :]
         guide = self._settled(min(max(points, _FEWEST), _MOST))
         self._features, logs = np.empty((*shape[:2], self._size + 1, points)), []
-        turns = REPLICATES if points * rows * shape[1] > _AT_ONCE else 1
-        for sets, out in zip(
-            np.split(np.arange(REPLICATES), turns), np.split(self._features, turns, -1), strict=True
-        ):
-            logs.append(self._weigh(guide, points, tuple(sets), out))
+        turns = batches(points, rows * shape[1] * 4 * self._size)
+        for batch, out in zip(turns, np.split(self._features, len(turns), -1), strict=True):
+            logs.append(self._weigh(guide, points, batch, out))
         self.weights, total = normalised(np.concatenate(logs, axis=-1))
         scale += np.log(np.diagonal(self._root, 0, -2, -1)).sum(axis=-1)
         self.logs = scale + total - log(points)
@@ -134,7 +131,7 @@ class CurvedIntegral(Integral):
         guide, features = self._forward, np.empty((rows, count, self._size + 1, points))
         heat, going = np.full(self.part.shape, COLDEST), np.ones(self.part.shape, bool)
         for _ in range(MOST_MOVES):
-            logs = self._weigh(guide, points, range(REPLICATES), features)
+            logs = self._weigh(guide, points, Batch(), features)
             found = (_length(self._forward, features) - _length(self._squares, features)) / 2
             before, heat = heat, warmed(found, logs - found, heat)
             power = np.exp(heat)
@@ -169,13 +166,17 @@ class CurvedIntegral(Integral):
         return lines
 
     def _weigh(
-        self, guide: np.ndarray, points: int, sets: Sequence[int], features: np.ndarray
+        self, guide: np.ndarray, points: int, batch: Batch, features: np.ndarray
     ) -> np.ndarray:
-        """Fill in the `features` (..., feature, point) at some sets. Return their log weights."""
+        """Fill in the `features` (..., feature, point) of a batch. Return their log weights."""
         from scipy.special import ndtri
 
-        layout, each, size = self.part.layout, points // REPLICATES, self.dimensions
-        scores = even(self.part.shape[1], size, points, sets).through(ndtri)
+        layout, each, size = (
+            self.part.layout,
+            features.shape[-1] // len(batch.sets),
+            self.dimensions,
+        )
+        scores = even(self.part.shape[1], size, points, batch).through(ndtri)
         eighth, near = np.arange(scores.shape[-2]) % each * 8 // each, 1 + 0.3 / size
         widths, unguided = np.where(eighth == 1, _WIDE, near), eighth == 0
         features[..., -1, :] = 1.0

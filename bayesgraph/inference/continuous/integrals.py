@@ -9,6 +9,7 @@ import numpy as np
 
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.inference.continuous.sobol import REPLICATES
+from bayesgraph.nodes.laws import Normal
 
 Ranges = Mapping[int, tuple[float, float]]
 
@@ -78,7 +79,11 @@ class Integral(ABC):
         """Return one row's cdf at some values, in parts: (value, combination, replicate)."""
         from scipy.special import ndtr
 
-        return self._by_replicate(self.weights * ndtr(self.law(v).score(places[:, None, None])))
+        law, places = self.law(v), places[:, None, None]
+        sure = isinstance(law, Normal) and not np.any(law.sd)
+        return self._by_replicate(
+            self.weights * (law.mean <= places if sure else ndtr(law.score(places)))
+        )
 
     def moments(self, v: int) -> Estimate:
         """Return a hidden variable's mean and variance, by (row, combination)."""

@@ -37,7 +37,7 @@ class DenseIntegral(Integral):
         self, part: Conditioned, ranges: Ranges, points: int, wanted: Collection[int] | None = None
     ) -> None:
         super().__init__(part)
-        self._ranges = ranges
+        self._ranges = ranges = {**ranges, **part.ranges}
         layout, hidden = part.layout, set(part.piece.hidden)
         touched = {parent for v in part.bent for parent in layout.parents[v]}
         self._stepped = [
@@ -62,7 +62,9 @@ class DenseIntegral(Integral):
         self._choosing = [v for v, own in self._pivots.items() if len(own) > 1]
         self.labelled = len(self._labelled) + len(self._choosing)
         self.dimensions = self._turns + len(self._noisy) + self.labelled
-        ranged = hidden.intersection(ranges)  # the chance of one range needs no points
+        ranged = hidden.intersection(ranges).union(
+            part.ranges
+        )  # the chance of one range needs no points
         self.closed = (
             len(ranged) == self.dimensions == 1
             and ranged.issuperset(part.bent)

@@ -125,6 +125,7 @@ class ManyCases:
         self,
         means: Collection[int] | None = (),
         points: int = FEWEST_POINTS,
+        drawing: bool = False,
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Integral]]:
         """Solve each piece, and yield what `solved` does."""
         layout = self.layout
@@ -135,7 +136,9 @@ class ManyCases:
                 size = layout.combinations(piece)
                 self._logs[piece.scope] = np.zeros((size, self.rows.size))
             logs = self._logs.get(piece.scope, self.log_scale[None])
-            for some, final, found in solved(layout, piece, self.known, rows, means, points):
+            for some, final, found in solved(
+                layout, piece, self.known, rows, means, points, drawing
+            ):
                 logs[:, some[final]] += found.logs[final].T
                 yield some, final, found
 

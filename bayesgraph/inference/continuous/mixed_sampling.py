@@ -15,6 +15,40 @@ from bayesgraph.runtime.memory import require_memory
 _FEWEST_POINTS, _MOST_POINTS = 1 << 14, 1 << 17
 
 
+class Sampler:
+    """Draws from a case, with enough points for so many `rows`. Some not `wanted` are left out."""
+
+    def __init__(
+        self, layout: Layout, evidence: Evidence, rows: int, wanted: Sequence[int]
+    ) -> None:
+        self._evidence, self._factors = evidence, factors_for(layout, evidence, (), whole=True)
+        self._needed = factors_for(layout, evidence, wanted, whole=True)
+        points = min(max(1 << (4 * rows).bit_length(), _FEWEST_POINTS), _MOST_POINTS)
+        self._case = OneCase(layout, evidence, self._factors, points=points)
+
+    def draw(
+        self, count: int, random: np.random.Generator, half: int | None = None
+    ) -> list[np.ndarray]:
+        """Return each variable's states or working values. Each `half` has points of its own."""
+        case, evidence = self._case, self._evidence
+        layout, columns = case.layout, case.ask(case.layout.tables.sample, count, random)
+        for v in layout.drawn.intersection(evidence.hard):
+            columns[v] = np.full(count, evidence.hard[v])
+        for v, value in evidence.measured.items():
+            columns[v] = np.full(count, layout.variables[v].working(value))
+        for found in {id(own): own for own in case.integrals.values()}.values():
+            scope = [columns[v] for v in found.part.piece.scope]
+            for v, drawn in _draw(found, np.zeros(count, np.intp), scope, random, half):
+                columns[v] = drawn
+        settled = self._factors.union(evidence.cut)
+        for v in filter(self._needed.__contains__, layout.order):
+            if v in settled or (layout.tabled[v] and settled.issuperset(layout.parents[v])):
+                settled.add(v)  # the discrete solver has drawn it from the right parents
+                continue
+            columns[v] = _forward(layout, v, [columns[u] for u in layout.parents[v]], count, random)
+        return columns
+
+
 def sample(
     layout: Layout, evidence: Evidence, count: int, random: np.random.Generator
 ) -> list[np.ndarray]:
@@ -22,28 +56,10 @@ def sample(
     require_memory(
         16 * count * len(layout.nodes), f"Drawing {count:,} rows", "Draw fewer at a time"
     )
-    factors = factors_for(layout, evidence, (), whole=True)
-    points = min(max(1 << (4 * count).bit_length(), _FEWEST_POINTS), _MOST_POINTS)
-    case = OneCase(layout, evidence, factors, points=points)
-    layout, columns = case.layout, case.ask(case.layout.tables.sample, count, random)
-    for v in layout.drawn.intersection(evidence.hard):
-        columns[v] = np.full(count, evidence.hard[v])
-    for v, value in evidence.measured.items():
-        columns[v] = np.full(count, layout.variables[v].working(value))
-    for found in {id(own): own for own in case.integrals.values()}.values():
-        scope = [columns[v] for v in found.part.piece.scope]
-        for v, drawn in _draw(found, np.zeros(count, np.intp), scope, random):
-            columns[v] = drawn
-    settled = factors.union(evidence.cut)
-    for v in layout.order:
-        if v in settled or (layout.tabled[v] and settled.issuperset(layout.parents[v])):
-            settled.add(v)  # the discrete solver has drawn it from the right parents
-            continue
-        columns[v] = _forward(layout, v, [columns[u] for u in layout.parents[v]], count, random)
-    own = [variable.own(column) for variable, column in zip(layout.variables, columns, strict=True)]
+    columns = Sampler(layout, evidence, count, range(len(layout.nodes))).draw(count, random)
     return [
-        np.full(count, evidence.measured[v]) if v in evidence.measured else column
-        for v, column in enumerate(own)
+        np.full(count, evidence.measured[v]) if v in evidence.measured else own.own(columns[v])
+        for v, own in enumerate(layout.variables)
     ]
 
 
@@ -68,7 +84,7 @@ def sample_rows(
     for v, drawn in zip(labelled, states, strict=True):
         columns[v] = drawn
     # The pieces are solved again, now that their scopes are drawn: to keep them takes much room.
-    for some, final, found in cases.integrals():
+    for some, final, found in cases.integrals(drawing=True):
         scope = [columns[v][some[final]].ravel() for v in found.part.piece.scope]
         for v, drawn in _draw(found, np.flatnonzero(final).repeat(count), scope, random):
             columns[v][some[final]] = drawn.reshape(-1, count)
@@ -94,7 +110,11 @@ def _forward(
 
 
 def _draw(
-    found: Integral, rows: np.ndarray, scope: Sequence[np.ndarray], random: np.random.Generator
+    found: Integral,
+    rows: np.ndarray,
+    scope: Sequence[np.ndarray],
+    random: np.random.Generator,
+    half: int | None = None,
 ) -> Iterator[tuple[int, np.ndarray]]:
     """Yield a piece's measurements, drawn in each of `rows` given the states of its `scope`.
 
@@ -110,7 +130,8 @@ def _draw(
     shape, noise = found.weights.shape, None
     ends = np.append(0, found.weights.cumsum())
     first = (rows * shape[1] + combination) * shape[2]
-    aims = ends[first] + random.random(count) * (ends[first + shape[2]] - ends[first])
+    shares = random.random(count) if half is None else (half + random.random(count)) / 2
+    aims = ends[first] + shares * (ends[first + shape[2]] - ends[first])
     point = (np.searchsorted(ends, aims, "right") - 1 - first).clip(0, shape[2] - 1)
     for v in part.piece.hidden:
         drawn = np.broadcast_to(found.centre(v), shape)[rows, combination, point]

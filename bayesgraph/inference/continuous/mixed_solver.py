@@ -83,21 +83,19 @@ class MixedSolver(Solver):
         found = case.ask(case.layout.tables.query, targets)
         return found.within(case.error) if case.error else found
 
+    def _cost(self, evidence: Evidence, hidden: set[int], targets: Targets) -> tuple[bool, int]:
+        """Return whether a question has no closed form, and its widest piece's combinations."""
+        layout, factors = self.layout, factors_for(self.layout, evidence, targets, len(targets) > 1)
+        pieces = staged(layout, [evidence], factors, targets).pieces(factors, hidden)
+        rough = (layout.numerical(own, evidence.ranges) or layout.too_wide(own) for own in pieces)
+        return any(rough), max(map(layout.combinations, pieces), default=1)
+
     def marginals(self, evidence: Evidence) -> dict[str, Any]:
         """One pass over all the nodes if that is exact and small, or else a question for each."""
         layout, everything = self.layout, range(len(self.nodes))
         hidden = hidden_in(layout, evidence)
         found: dict[int, Any] = {}
-
-        def cost(targets: Targets) -> tuple[bool, int]:
-            """Return whether a question has no closed form, and its widest piece's combinations."""
-            factors = factors_for(layout, evidence, targets, len(targets) > 1)
-            pieces = staged(layout, [evidence], factors, targets).pieces(factors, hidden)
-            rough = (
-                layout.numerical(own, evidence.ranges) or layout.too_wide(own) for own in pieces
-            )
-            return any(rough), max(map(layout.combinations, pieces), default=1)
-
+        cost = partial(self._cost, evidence, hidden)
         if (whole := cost(everything)) <= (False, _FEW_COMBINATIONS):
             case = self._case(evidence, everything, whole=True)
             states = case.ask(layout.tables.marginals)
@@ -193,8 +191,21 @@ class MixedSolver(Solver):
         self, evidence: Evidence, targets: Targets, prior: Any, tests: Targets
     ) -> np.ndarray:
         from bayesgraph.inference.continuous.mixed_information import mutual_information
+        from bayesgraph.inference.continuous.sampled_information import sampled_bits
 
-        return mutual_information(self, self.layout.dag, evidence, targets, tests)
+        layout, hidden = self.layout, hidden_in(self.layout, evidence)
+        tied = layout.tied(hidden, {*evidence.ranges, *softened(evidence)}, evidence.cut, targets)
+        bits, each = np.array([np.nan if v in tied else 0.0 for v in tests]), np.array(tests, int)
+        cost = partial(self._cost, evidence, hidden)
+        if cost([*targets, *tied.intersection(tests)])[0]:
+            rough = [v in tied and cost([*targets, v])[0] for v in tests]
+            if any(rough):
+                bits[rough] = sampled_bits(layout, evidence, targets, each[rough].tolist())
+        if (left := np.isnan(bits)).any():
+            bits[left] = mutual_information(
+                self, layout.dag, evidence, targets, each[left].tolist()
+            )
+        return bits
 
     def derivatives(self, evidence: Evidence, event: Evidence) -> Derivatives:
         given, joint = self._ratio(evidence, event, keep=(everything := range(len(self.nodes))))

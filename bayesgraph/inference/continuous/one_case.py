@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
-from dataclasses import dataclass, replace
-from functools import cached_property, lru_cache
+from dataclasses import replace
+from functools import lru_cache
 from math import log, prod
 from typing import Any
 
@@ -12,6 +12,7 @@ import numpy as np
 
 from bayesgraph.errors import BayesGraphError, ImpossibleEvidenceError
 from bayesgraph.inference.conflict import impossible
+from bayesgraph.inference.continuous.components import Components
 from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.inference.continuous.points import error_of
@@ -28,15 +29,13 @@ from bayesgraph.inference.continuous.sobol import REPLICATES
 from bayesgraph.inference.evidence import Evidence, Soft
 from bayesgraph.inference.results import Distribution, Mixture
 from bayesgraph.nodes import Node
-from bayesgraph.nodes.laws import SAME, Law, Normal
-from bayesgraph.runtime.threads import row_blocks
+from bayesgraph.nodes.laws import SAME
 from bayesgraph.variables import Variable
 
 _MOST_COMPARED = 4096  # joint states of the targets, past which their error is only bounded
 _FEWEST_STAGED = 1024  # joint states of a formula's parents
 _LEAST_ERROR = 1e-7
 _FINE, _CHEAP = 0.005, 1 << 17  # a relative error worth having, while it takes so few scores
-_NEAR = 1 / 16  # standard deviations; merging normals this close moves a cdf by under 1e-6
 _POINTS = 4096  # enough for a smooth distribution function, at about a millisecond
 
 
@@ -179,22 +178,22 @@ class OneCase:
             self.log_scale = scale + sum(
                 float(own.logs[0, 0]) for p, own in solved.items() if not p.scope
             )
-            again = {
-                own.part.piece: more(own.weights.shape[-1])
-                for own in self._too_rough(solved.values(), targets)
-            }
+            rough, excess = self._too_rough(solved.values(), targets)
+            again = {own.part.piece: more(own, ranges, wanted, excess) for own in rough}
 
-    def _too_rough(self, integrals: Iterable[Integral], targets: Sequence[int]) -> list[Integral]:
-        """Set `error`, and return the integrals that need more points."""
+    def _too_rough(
+        self, integrals: Iterable[Integral], targets: Sequence[int]
+    ) -> tuple[list[Integral], float]:
+        """Set `error`. Return the integrals that need more points, and its ratio to the most."""
         numerical = [own for own in integrals if own.dimensions]
         if missed := [own for own in numerical if own.missed]:
-            return missed
+            return missed, 1.0
         if (
             not numerical
             or self.log_scale == -np.inf
             or self._tables.possible(self.findings) is False
         ):
-            return []
+            return [], 1.0
         errors = [
             float(error_of(self.shares(own.part.piece.scope) @ own.parts[0])) for own in numerical
         ]
@@ -210,19 +209,24 @@ class OneCase:
         rough = [
             own for own, error in pairs if self.error > most and error >= most / len(errors) / 2
         ]
-        hidden = filter(self.integrals.__contains__, () if rough else targets)
-        return numerical if any(map(self._is_rough, hidden)) else rough
+        if rough:
+            return rough, self.error / most
+        for v in filter(self.integrals.__contains__, targets):
+            if (excess := self._excess(v)) > 1:
+                return numerical, excess
+        return [], 1.0
 
-    def _is_rough(self, v: int) -> bool:
+    def _excess(self, v: int) -> float:
+        """Return the error in a hidden variable's posterior, over the most that is allowed."""
         if self.layout.variables[v].states:
-            return self.distribution(v).error > PROBABILITY_ERROR
+            return self.distribution(v).error / PROBABILITY_ERROR
         found, own = self.mixture(v), self.integrals[v]
-        if found.error > MEAN_ERROR * found.sd + ROUNDING * abs(found.mean):
-            return True
+        if found.error > (most := MEAN_ERROR * found.sd + ROUNDING * abs(found.mean)):
+            return found.error / (most or found.error / 2)
         if found.sd <= ROUNDING * abs(found.mean) or not own.dimensions:
-            return False
+            return 0.0
         places = self.layout.variables[v].working(found.mean + found.sd * np.array([-0.7, 0, 0.7]))
-        return self._summed(own, own.below(v, places))[1] > 2 * PROBABILITY_ERROR
+        return self._summed(own, own.below(v, places))[1] / (2 * PROBABILITY_ERROR)
 
     def _scatter(self, found: Integral, targets: list[int]) -> float:
         """Return the error that one integral leaves in the targets' probabilities."""
@@ -319,95 +323,6 @@ class OneCase:
             weights,
             means,
             variances,
-            _Points(found, v, variable),
+            Components(found, v, variable),
             float(error),
         )
-
-
-@dataclass(frozen=True)
-class _Points:
-    """The components of a mixture, each of which is a weighted sum over an integral's points."""
-
-    integral: Integral
-    v: int
-    variable: Variable
-
-    def cdf(self, values: np.ndarray) -> np.ndarray:
-        from scipy.special import ndtr
-
-        law = self.integral.law(self.v)
-        if self.integral.dimensions and isinstance(law, Normal) and not np.any(law.sd):
-            working = self.variable.working(values)
-            return np.array(
-                [ends[own.searchsorted(working, "right")] for own, ends in self._sorted]
-            )
-        law, weights = self._merged
-        below = getattr(law, "below", lambda z: ndtr(law.score(z)))
-        whole = self.integral.part.layout.nodes[self.v].form.whole
-        values, places = np.unique(np.floor(values) if whole else values, return_inverse=True)
-        return self._summed(below, values, weights)[:, places]
-
-    @cached_property
-    def _merged(self) -> tuple[Law, np.ndarray]:
-        """Its law and weights, with normals that nearly coincide made one of the same moments."""
-        law, weights = self.integral.law(self.v), self.integral.weights
-        if not (isinstance(law, Normal) and np.all(law.sd) and np.shape(law.sd)[-1:] in ((), (1,))):
-            return law, weights
-        least = np.broadcast_to(law.mean, weights.shape).min(axis=-1, keepdims=True)
-        places, (_, count, points) = (law.mean - least) / (_NEAR * law.sd), weights.shape
-        if not (most := places.max()) < points - 1:
-            return law, weights
-        size, (within, cell) = int(most) + 1, np.modf(np.broadcast_to(places, weights.shape))
-        flat = (cell.astype(np.intp) + size * np.arange(count)[:, None]).ravel()
-        total, first, second = (
-            np.bincount(flat, (weights * within**k).ravel(), count * size).reshape(1, count, size)
-            for k in range(3)
-        )
-        first, second = (own / (total + (total == 0)) for own in (first, second))
-        mean = least + _NEAR * law.sd * (np.arange(size) + first)
-        return Normal(mean, law.sd * np.sqrt(1 + _NEAR**2 * (second - first**2))), total
-
-    @cached_property
-    def _sorted(self) -> list[tuple[np.ndarray, np.ndarray]]:
-        """Each combination's values in order, and the weight of the first so many."""
-        weights = self.integral.weights[0]
-        values = np.broadcast_to(self.integral.law(self.v).at(0.0), self.integral.weights.shape)[0]
-        each = zip(values, weights, values.argsort(), strict=True)
-        return [
-            (own[order], np.append(0, shares[order].cumsum().clip(0, 1)))
-            for own, shares, order in each
-        ]
-
-    def log_densities(self, values: np.ndarray) -> np.ndarray:
-        law: Law = self.integral.law(self.v)
-        if isinstance(law, Normal) and not np.any(law.sd):
-            if not self.integral.dimensions:
-                raise BayesGraphError(
-                    f"{self.variable.name} has one value only, so it has no density"
-                )
-            weights = self.integral.weights  # a kernel estimate, narrow since the points are even
-            apart = law.mean - (weights * law.mean).sum(axis=-1, keepdims=True)
-            sd = np.sqrt((weights * apart**2).sum(axis=-1, keepdims=True))
-            width = 0.3 * sd * np.square(weights).sum(axis=-1, keepdims=True) ** 0.2
-            law = Normal(law.mean, width * np.any(law.mean % 1))  # a count has probabilities
-        with np.errstate(divide="ignore"):
-            logs = self._summed(law.log_density, values, self.integral.weights, in_logs=True)
-        return logs + (self.variable.transform.log_slope(values) if self.variable.transform else 0)
-
-    def _summed(
-        self,
-        of: Callable[[np.ndarray], np.ndarray],
-        values: np.ndarray,
-        weights: np.ndarray,
-        in_logs: bool = False,
-    ) -> np.ndarray:
-        """The values take the axis of the rows."""
-        from scipy.special import logsumexp
-
-        working = self.variable.working(values)[:, None, None]
-        most = 1 << (20 if self.integral.dimensions else 14)  # an exact law may hold a quadrature
-        blocks = row_blocks(len(values), most // weights.size + 1) or [slice(0)]
-        parts = (of(working[block]) for block in blocks)
-        if in_logs:
-            return np.concatenate([logsumexp(own + np.log(weights), axis=-1) for own in parts]).T
-        return np.concatenate([(weights * own).sum(axis=-1) for own in parts]).T

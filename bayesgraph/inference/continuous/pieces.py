@@ -142,6 +142,16 @@ class Layout(Numbering):
                     stack += fresh
         return found
 
+    def tied(
+        self, hidden: set[int], wanted: set[int], cut: Collection[int], targets: Sequence[int]
+    ) -> set[int]:
+        """Return the hidden variables that may depend on the targets, given the `wanted` ones."""
+        found = self.factors(hidden, wanted.union(targets), cut, targets) & hidden
+        for v in self.order:
+            if v in hidden and not found.isdisjoint(self.parents[v]):
+                found.add(v)
+        return found
+
     def numerical(self, piece: Piece, ranges: Container[int]) -> bool:
         """Tell whether a piece has no closed form."""
         hidden = set(piece.hidden)

@@ -5,14 +5,14 @@ far from the prior, three quarters of them move there.
 Arrays have axes (row, combination, point, dimension), and each row and combination moves by itself.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator
 from math import log
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
 from bayesgraph.inference.continuous.proposals import Ellipse, Margins
-from bayesgraph.inference.continuous.sobol import REPLICATES, Points, even
+from bayesgraph.inference.continuous.sobol import REPLICATES, Batch, Points, batches, even
 
 _CONFIDENCE = 4.0  # standard errors: Student's 99.9% for that many replicates
 _EFFECTIVE = 0.15  # the share of the points that must count, or else they move
@@ -21,7 +21,6 @@ MOST_MOVES = 24
 _FEWEST_MOVED = 256  # fewer points cannot tell where to go
 COLDEST = -40.0  # the log of the least power to which a likelihood is raised
 _REFINED = 2  # moves that are made once the range is reached
-_MOST_AT_ONCE = 1 << 21  # scores, past which the replicates take turns
 
 
 class Weighed(NamedTuple):
@@ -68,28 +67,28 @@ def settled(
 ) -> Iterator[tuple[np.ndarray, np.ndarray]]:
     """Move the points until enough of them count. Yield their log likelihoods and prior weights.
 
-    It was last weighed at those points. If they may be `split`, many come a set at a time.
+    It was last weighed at those points. If they may be `split`, many come in batches.
     """
     dimensions, size = integrand.dimensions, integrand.dimensions - integrand.labelled
     few = min(points, 1024 << min(dimensions // 3, 4))
     place: Any = None
     moved = np.array(False)
 
-    def weighed(count: int, sets: Sequence[int] = range(REPLICATES)) -> tuple[Any, Weighed, Any]:
-        drawn = even(combinations, dimensions, count, sets)
+    def weighed(count: int, batch: Batch) -> tuple[Any, Weighed, Any]:
+        drawn = even(combinations, dimensions, count, batch)
         own, labels = drawn.part(slice(size)), drawn.part(slice(size, None)).shares()
         margins = isinstance(place, Margins)  # these hold some of the prior, so every point moves
         if margins and moved.all():
-            scores, ratios = place.moved(own), 0.0
+            scores, ratios = place.moved(own), np.zeros(1)
         else:
-            scores, ratios = _placed(place, moved & (not margins), own, len(sets))
+            scores, ratios = _placed(place, moved & (not margins), own, len(batch.sets))
             scores = np.where(moved[..., None], place.moved(own), scores) if margins else scores
         found = integrand.weigh(scores, labels)
         if margins:
             ratios = np.where(moved, place.ratios(scores, found.idle()), ratios)
         return scores, found, ratios + found.priors
 
-    scores, found, ratios = weighed(few)
+    scores, found, ratios = weighed(few, Batch())
     moved = np.zeros((*found.logs.shape[:2], 1), bool)
     going, heat = ~moved, np.full(moved.shape, COLDEST)
     level, stalls = np.full(moved.shape, np.inf), np.zeros(moved.shape)
@@ -119,13 +118,12 @@ def settled(
             kept = zip(new, place or new, strict=True)
             place = type(new)(*(np.where(going[..., None], *own) for own in kept))
             moved = moved | going
-        scores, found, ratios = weighed(few)
+        scores, found, ratios = weighed(few, Batch())
     if points == few:
         yield found.final, ratios
         return
-    split = split and points * dimensions * moved.size > _MOST_AT_ONCE
-    for sets in [(one,) for one in range(REPLICATES)] if split else [range(REPLICATES)]:
-        _, found, ratios = weighed(points, sets)
+    for batch in batches(points, dimensions * moved.size * split):
+        _, found, ratios = weighed(points, batch)
         yield found.final, ratios
 
 

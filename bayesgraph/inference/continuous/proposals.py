@@ -15,6 +15,7 @@ _FREEDOM = 4  # of Student's distribution, whose tails are safely long
 _STUDENT = lgamma((_FREEDOM + 1) / 2) - lgamma(_FREEDOM / 2) - log(_FREEDOM * pi) / 2
 _FEW_DIMENSIONS = 10  # in more, such tails would waste nearly every point
 _SCOUTED = 4.0  # the sd of a search, when no point is nearer a range than another
+_RUNS = 4096
 _STEP = 1 / 16
 _EDGES = (np.arange(-208, 210) - 0.5) * _STEP
 _MIDDLES = _EDGES[1:] - _STEP / 2
@@ -111,13 +112,28 @@ class Margins(NamedTuple):
         found = np.empty((*axes, size, points.cells.shape[-2]))
         cells = np.broadcast_to(points.cells.swapaxes(-1, -2), found.shape)
         for own in np.ndindex(*axes, size):
-            found[own] = np.interp(cells[own], ends[own] * points.grid - 0.5, _EDGES)
+            found[own] = _inverse(cells[own], points.grid, ends[own])
         return found.swapaxes(-1, -2)
 
     def ratios(self, scores: np.ndarray, idle: Any) -> np.ndarray:
         """Return the log of the prior's density over its own."""
         logs = np.log(self.shares * (2 * pi) ** 0.5 / _STEP).ravel()[_bins(scores)]
         return -((logs + scores * scores / 2) * ~idle).sum(axis=-1)
+
+
+def _inverse(cells: np.ndarray, grid: int, ends: np.ndarray) -> np.ndarray:
+    """Return a histogram's quantiles. A run of cells within one bin needs no search."""
+    ends = ends * grid - 0.5
+    if len(cells) < 4 * _RUNS or grid < _RUNS:
+        return np.interp(cells, ends, _EDGES)
+    length = grid // _RUNS
+    starts, runs = np.arange(0, grid + 1, length), cells >> length.bit_length() - 1
+    knots = np.interp(starts, ends, _EDGES)
+    slopes = np.where(np.diff(ends.searchsorted(starts)), np.nan, np.diff(knots) / length)
+    found = knots.take(runs) + slopes.take(runs) * (cells & length - 1)
+    edged = np.flatnonzero(np.isnan(found))
+    found[edged] = np.interp(cells[edged], ends, _EDGES)
+    return found
 
 
 def _bins(scores: np.ndarray) -> np.ndarray:

@@ -12,7 +12,7 @@ from bayesgraph.inference.continuous.integration import DenseIntegral
 from bayesgraph.inference.continuous.large_pieces import is_large, solve_large
 from bayesgraph.inference.continuous.pieces import Layout, Piece
 from bayesgraph.inference.continuous.points import error_of
-from bayesgraph.inference.continuous.sobol import REPLICATES
+from bayesgraph.inference.continuous.sobol import batches
 from bayesgraph.runtime.interruption import checkpoint
 from bayesgraph.runtime.memory import require_memory
 from bayesgraph.runtime.settings import limits
@@ -26,6 +26,7 @@ _FILLING = 10  # times as much error is allowed in filling the gaps of several c
 FEWEST_POINTS = 512
 _MANY_POINTS, _REMOTE = 4096, 20.0  # past these, a combination so many nats behind may stay rough
 _MOST_POINTS = 1 << 22
+_MANY = 10  # dimensions, in which even points are little better than random ones
 _BLOCK_CELLS = 1 << 19
 _COPIES = 5  # of the largest array that the work holds at once
 
@@ -43,21 +44,32 @@ def cells(
     return found
 
 
-def _dense_cells(
-    layout: Layout, piece: Piece, ranges: Ranges, points: int, wanted: Collection[int] | None = None
-) -> int:
+def _sizes(
+    layout: Layout, piece: Piece, ranges: Ranges, points: int, wanted: Collection[int] | None
+) -> tuple[int, bool]:
+    """Return the size of one row's largest array, and whether the work on that row fits."""
     combinations, size = layout.combinations(piece), len(piece.hidden) + 1
-    found = combinations * size * max(size, points if layout.numerical(piece, ranges) else 1)
+    numerical = layout.numerical(piece, ranges)
+    found = combinations * size * max(size, points if numerical else 1)
     held = _COPIES * found
     if curves := layout.curves(piece, ranges):
         features = len(curves) + len(set().union(*curves.values()))
         found = combinations * max(2 * size * (size + features), (features + _COPIES) * points)
         held = (_COPIES if points <= 1 << 16 else 1) * found + combinations * points * _COPIES
-    elif wanted is not None and layout.numerical(piece, ranges) and points > 1 << 16:
-        kept = len(set(piece.hidden).intersection(wanted))  # the sets of points take turns
-        held = held // REPLICATES + combinations * points * (2 * min(size, 4 * kept) + 2 * _COPIES)
-    if 8 * held <= limits.memory and points <= _MOST_POINTS:
+    elif wanted is not None and numerical and points > 1 << 16:
+        kept = len(set(piece.hidden).intersection(wanted))
+        held //= len(batches(points, combinations * size))
+        held += combinations * points * (2 * min(size, 4 * kept) + 2 * _COPIES)
+    return found, 8 * held <= limits.memory and points <= _MOST_POINTS
+
+
+def _dense_cells(
+    layout: Layout, piece: Piece, ranges: Ranges, points: int, wanted: Collection[int] | None = None
+) -> int:
+    found, fits = _sizes(layout, piece, ranges, points, wanted)
+    if fits:
         return found
+    combinations, size = layout.combinations(piece), len(piece.hidden) + 1
     names = listing((layout.variables[v].name for v in piece.hidden or piece.factors), 6)
     job = f"Solving for {names} under each of {combinations:.3g} combinations of states"
     require_memory(8 * _COPIES * combinations * size**2, job, "Observe more of them")
@@ -102,18 +114,21 @@ def solved(
     rows: np.ndarray,
     means: Collection[int] | None,
     points: int,
+    drawing: bool,
 ) -> Iterator[tuple[np.ndarray, np.ndarray, Integral]]:
     """Yield some of `rows`, the mask of those whose answer is final, and their integral.
 
     Each row is final once: when its likelihood and the `means` of some variables are within the
-    stated error under every combination. With None, that is at once.
+    stated error under every combination. With None, that is at once. For `drawing`, it keeps all
+    its values.
     """
+    wanted = None if drawing else means
     for block in row_blocks(
-        len(rows), max(1, _BLOCK_CELLS // cells(layout, piece, {}, points, means))
+        len(rows), max(1, _BLOCK_CELLS // cells(layout, piece, {}, points, wanted))
     ):
         some = rows[block]
         found, final = (
-            integral(layout, piece, known, some, {}, points, means),
+            integral(layout, piece, known, some, {}, points, wanted),
             np.ones(len(some), bool),
         )
         if found.dimensions and means is not None:
@@ -124,12 +139,13 @@ def solved(
                 most = slack * MEAN_ERROR * np.sqrt(own.variance) + ROUNDING * np.abs(own.mean)
                 good &= error_of(own.parts) <= most
             best = found.logs.max(axis=1, keepdims=True) if points > _MANY_POINTS else -np.inf
-            final = (good | (found.logs <= best - _REMOTE)).all(axis=1)
+            final &= (good | (found.logs <= best - _REMOTE)).all(axis=1)
         if final.any():
             yield some, final, found
         if not final.all():
+            further = more(found, {}, wanted)
             del found
-            yield from solved(layout, piece, known, some[~final], means, more(points))
+            yield from solved(layout, piece, known, some[~final], means, further, drawing)
 
 
 def _errors(layout: Layout, piece: Piece, found: Integral) -> np.ndarray:
@@ -147,6 +163,18 @@ def _errors(layout: Layout, piece: Piece, found: Integral) -> np.ndarray:
     return np.broadcast_to(mean, logs.shape).reshape(errors.shape)
 
 
-def more(points: int) -> int:
-    """Return how many points to try next: in long strides, but not past the memory."""
-    return points * (4 if points < 1 << 17 else 2)
+def more(
+    found: Integral, ranges: Ranges, wanted: Collection[int] | None, excess: float = 1.0
+) -> int:
+    """Return how many points to try next, after an error of `excess` times what is allowed.
+
+    Once they are many, it falls little faster than their square root, so some strides are skipped.
+    """
+    part, points = found.part, found.weights.shape[-1]
+    least = points * (4 if points < 1 << 17 else 2)
+    aim = points * min(excess**1.8, 16) if points >= 1 << 14 else 0
+    if found.dimensions > _MANY and aim and points * excess**1.5 > 2 * _MOST_POINTS:
+        return 2 * _MOST_POINTS  # which is refused now, and not after the longest try
+    while least < aim and _sizes(part.layout, part.piece, ranges, 2 * least, wanted)[1]:
+        least *= 2
+    return least

@@ -3,7 +3,7 @@
 A point is a cell of a fine grid in each dimension, so that any quantile function is one look-up.
 """
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -14,6 +14,7 @@ _BITS = 20  # of the finest grid
 _FEWEST_CELLS = 1 << 16
 _MOST_KEPT = 1 << 17
 _MOST_SCORES = 1 << 21
+_BATCH, _FEWEST = 1 << 22, 1 << 13  # numbers in a part of a set, and the fewest points in one
 
 
 class Points(NamedTuple):
@@ -40,38 +41,56 @@ def _table(quantile: Callable[[np.ndarray], np.ndarray], grid: int) -> np.ndarra
     return quantile((np.arange(grid) + 0.5) / grid)
 
 
-def even(combinations: int, dimensions: int, points: int, sets: Sequence[int]) -> Points:
+class Batch(NamedTuple):
+    """One of so many equal `parts` of each of some `sets`."""
+
+    sets: tuple[int, ...] = tuple(range(REPLICATES))
+    part: int = 0
+    parts: int = 1
+
+
+def batches(points: int, width: int) -> list[Batch]:
+    """Cut some points, which take `width` numbers each, into batches that suit the cache."""
+    if points * width <= _MOST_SCORES:
+        return [Batch()]
+    each = points // REPLICATES
+    parts = min(1 << (each * width // _BATCH).bit_length(), max(each // _FEWEST, 1))
+    return [Batch((own,), part, parts) for own in range(REPLICATES) for part in range(parts)]
+
+
+def even(combinations: int, dimensions: int, points: int, batch: Batch) -> Points:
     """The combinations take stretches of a longer sequence in turn, so their errors cancel."""
     most = max(_MOST_SCORES // points // dimensions, 1)
     turns = 1 << min(1 << (combinations - 1).bit_length(), most).bit_length() - 1
     made = _few_cells if points * turns * dimensions <= _MOST_KEPT else _cells
-    cells, grid = made(dimensions, points, turns, sets)
+    cells, grid = made(dimensions, points, turns, batch)
     cells = cells if turns == 1 else cells[np.arange(combinations) % turns]
     return Points(cells[None].swapaxes(-1, -2), grid)
 
 
-def _cells(
-    dimensions: int, points: int, stretches: int, sets: Sequence[int]
-) -> tuple[np.ndarray, int]:
+def _cells(dimensions: int, points: int, stretches: int, batch: Batch) -> tuple[np.ndarray, int]:
     """Return cells with axes (stretch, dimension, point), and the size of their grid.
 
-    In one dimension each set is a shifted even grid, which is far better on a smooth peak. Its
-    order is that of the reversed bits, so that each half, quarter and eighth is even too.
+    Each eighth of a set is even too, and a part has its share of each. In one dimension a set is a
+    shifted grid, which is far better on a smooth peak.
     """
-    each, chosen = points // REPLICATES, np.array(sets)[:, None]
+    (sets, part, parts), each = batch, points // REPLICATES
+    bits, chosen = each.bit_length() - 1, np.array(sets)[:, None]
     if dimensions == 1:
-        order = np.arange(each).reshape([2] * (each.bit_length() - 1)).T.ravel()
-        line = (order + chosen) % each * REPLICATES + chosen
+        order = np.arange(each).reshape([2] * bits).T.reshape(min(each, 8), parts, -1)[:, part]
+        line = (order.ravel() + chosen) % each * REPLICATES + chosen
         return line.ravel() * stretches + np.arange(stretches)[:, None, None], points * stretches
     grid = min(max(REPLICATES * points * stretches, _FEWEST_CELLS), 1 << _BITS)
-    doublings = (each * stretches).bit_length() - 1
-    shift, *steps = _scrambled(dimensions, doublings)[..., sets, None] // ((1 << _BITS) // grid)
-    cells = np.empty((dimensions, len(sets), each * stretches), np.intp)
-    cells[..., :1] = shift
+    table = _scrambled(dimensions, bits + stretches.bit_length() - 1)
+    first, *steps = table[..., sets, None] // ((1 << _BITS) // grid)
+    for k in reversed(range(parts.bit_length() - 1)):
+        first = first ^ steps.pop(bits - 2 - parts.bit_length() + k) * (part >> k & 1)
+    cells = np.empty((dimensions, len(sets), 1 << len(steps)), np.intp)
+    cells[..., :1] = first
     for k, step in enumerate(steps):
         np.bitwise_xor(cells[..., : 1 << k], step, out=cells[..., 1 << k : 2 << k])
-    cells = np.moveaxis(cells.reshape(dimensions, len(sets), stretches, each), 2, 0)
-    return cells.reshape(stretches, dimensions, -1), grid
+    apart = np.moveaxis(cells.reshape(dimensions, len(sets), stretches, -1), 2, 0)
+    return apart.reshape(stretches, dimensions, -1), grid
 
 
 _few_cells = lru_cache(maxsize=64)(_cells)

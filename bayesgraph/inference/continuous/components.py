@@ -1,0 +1,111 @@
+"""The distribution function and the density of a measurement, from its integral."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from bayesgraph.errors import BayesGraphError
+from bayesgraph.inference.continuous.integrals import Integral
+from bayesgraph.inference.continuous.points import normalised
+from bayesgraph.nodes.laws import Law, Normal
+from bayesgraph.runtime.threads import row_blocks
+from bayesgraph.variables import Variable
+
+_NEAR = 1 / 16  # standard deviations; merging normals this close moves a cdf by under 1e-6
+
+
+@dataclass(frozen=True)
+class Components:
+    """The components of a mixture, each of which is a weighted sum over an integral's points."""
+
+    integral: Integral
+    v: int
+    variable: Variable
+
+    def cdf(self, values: np.ndarray) -> np.ndarray:
+        from scipy.special import ndtr
+
+        law = self.integral.law(self.v)
+        if self.integral.dimensions and isinstance(law, Normal) and not np.any(law.sd):
+            working = self.variable.working(values)
+            return np.array(
+                [ends[own.searchsorted(working, "right")] for own, ends in self._sorted]
+            )
+        law, weights = self._merged
+        below = getattr(law, "below", lambda z: ndtr(law.score(z)))
+        whole = self.integral.part.layout.nodes[self.v].form.whole
+        values, places = np.unique(np.floor(values) if whole else values, return_inverse=True)
+        return self._summed(below, values, weights)[:, places]
+
+    @cached_property
+    def _merged(self) -> tuple[Law, np.ndarray]:
+        return _merge(self.integral.law(self.v), self.integral.weights)
+
+    @cached_property
+    def _smoothed(self) -> tuple[Law, np.ndarray]:
+        """Its law and weights, with a narrow kernel about each point if those have no noise."""
+        law, weights = self.integral.law(self.v), self.integral.weights
+        if not isinstance(law, Normal) or np.any(law.sd):
+            return law, weights
+        if not self.integral.dimensions:
+            raise BayesGraphError(f"{self.variable.name} has one value only, so it has no density")
+        apart = law.mean - (weights * law.mean).sum(axis=-1, keepdims=True)
+        sd = np.sqrt((weights * apart**2).sum(axis=-1, keepdims=True))
+        width = 0.3 * sd * np.square(weights).sum(axis=-1, keepdims=True) ** 0.2
+        # A count has probabilities.
+        return _merge(Normal(law.mean, width * np.any(law.mean % 1)), weights)
+
+    @cached_property
+    def _sorted(self) -> list[tuple[np.ndarray, np.ndarray]]:
+        """Each combination's values in order, and the weight of the first so many."""
+        weights = self.integral.weights[0]
+        values = np.broadcast_to(self.integral.law(self.v).at(0.0), self.integral.weights.shape)[0]
+        each = zip(values, weights, values.argsort(), strict=True)
+        return [
+            (own[order], np.append(0, shares[order].cumsum().clip(0, 1)))
+            for own, shares, order in each
+        ]
+
+    def log_densities(self, values: np.ndarray) -> np.ndarray:
+        law, weights = self._smoothed
+        with np.errstate(divide="ignore"):
+            logs = self._summed(law.log_density, values, weights, in_logs=True)
+        return logs + (self.variable.transform.log_slope(values) if self.variable.transform else 0)
+
+    def _summed(
+        self,
+        of: Callable[[np.ndarray], np.ndarray],
+        values: np.ndarray,
+        weights: np.ndarray,
+        in_logs: bool = False,
+    ) -> np.ndarray:
+        """The values take the axis of the rows."""
+        working = self.variable.working(values)[:, None, None]
+        most = 1 << (20 if self.integral.dimensions else 14)  # an exact law may hold a quadrature
+        blocks = row_blocks(len(values), most // weights.size + 1) or [slice(0)]
+        parts = (of(working[block]) for block in blocks)
+        if in_logs:
+            return np.concatenate([normalised(own + np.log(weights))[1] for own in parts]).T
+        return np.concatenate([(weights * own).sum(axis=-1) for own in parts]).T
+
+
+def _merge(law: Law, weights: np.ndarray) -> tuple[Law, np.ndarray]:
+    """Make normals that nearly coincide into one of the same moments."""
+    if not (isinstance(law, Normal) and np.all(law.sd) and np.shape(law.sd)[-1:] in ((), (1,))):
+        return law, weights
+    least = np.broadcast_to(law.mean, weights.shape).min(axis=-1, keepdims=True)
+    places, (_, count, points) = (law.mean - least) / (_NEAR * law.sd), weights.shape
+    if not (most := places.max()) < points - 1:
+        return law, weights
+    size, (within, cell) = int(most) + 1, np.modf(np.broadcast_to(places, weights.shape))
+    flat = (cell.astype(np.intp) + size * np.arange(count)[:, None]).ravel()
+    total, first, second = (
+        np.bincount(flat, (weights * within**k).ravel(), count * size).reshape(1, count, size)
+        for k in range(3)
+    )
+    first, second = (own / (total + (total == 0)) for own in (first, second))
+    mean = least + _NEAR * law.sd * (np.arange(size) + first)
+    sd, used = law.sd * np.sqrt(1 + _NEAR**2 * (second - first**2)), total.any(axis=(0, 1))
+    return Normal(mean[..., used], sd[..., used]), total[..., used]
