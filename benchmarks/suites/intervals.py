@@ -37,6 +37,10 @@ CHAIN = bg.Network({
     "Rain": {"states": YES_NO, "parents": ["Cloud"], "table": [[0.85, 0.15], [0.4, 0.6]]},
     "Wet": {"states": YES_NO, "parents": ["Rain"], "table": [[0.7, 0.3], [0.2, 0.8]]},
 })  # fmt: skip
+ECHO = bg.DynamicNetwork({
+    "Y": {"gaussian": {"intercept": 0, "slopes": {"Y@t-1": 0.6}, "sd": 1},
+          "first": {"gaussian": {"mean": 0, "sd": 1.25}}},
+})  # fmt: skip
 ASIA = bg.example("asia")
 
 
@@ -65,6 +69,10 @@ def gain_at_60(net):
     return yes - no
 
 
+def persistence(net):
+    return net.node("Y").cpd.weights[1]
+
+
 # The true network, the question, the rows, the share of gaps, and whether the arrows are learnt.
 STUDIES = {
     "discrete, 1,000 rows": (ASIA, dysp, 1000, 0, False),
@@ -78,9 +86,14 @@ STUDIES = {
     "discrete, 500 rows, arrows learnt": (CHAIN, wet, 500, 0, True),
     "Gaussian, 200 rows, arrows learnt": (LINES, forecast, 200, 0, True),
 }
+THROUGH_TIME = {"one sequence of 100 steps": (100, 1), "30 sequences of 8 steps": (8, 30)}
 
 
 def covered(name, seed):
+    if name in THROUGH_TIME:
+        rows = ECHO.sample(*THROUGH_TIME[name], seed=seed)
+        found = bg.interval("Y@t-1 -> Y", rows, persistence, seed=seed, by="sequence", workers=1)
+        return found.low <= persistence(ECHO) <= found.high
     truth, question, size, gaps, learnt = STUDIES[name]
     rows = truth.sample(size, seed=seed)
     rows = rows.mask(np.random.default_rng(seed).random(rows.shape) < gaps) if gaps else rows
@@ -138,5 +151,5 @@ def run():
 
 
 if __name__ == "__main__":
-    for study in sys.argv[2:] or STUDIES:
+    for study in sys.argv[2:] or STUDIES | THROUGH_TIME:
         print(study, coverage(study, int(sys.argv[1])).note, flush=True)

@@ -9,16 +9,19 @@ from typing import Any
 
 import numpy as np
 
+from bayesgraph.data.sequences import Timing
+from bayesgraph.dynamic import DynamicNetwork
 from bayesgraph.errors import BayesGraphError, listing, warn
-from bayesgraph.inference.intervals import IntervalEstimate, Intervals
+from bayesgraph.inference.intervals import Intervals
+from bayesgraph.learning.parameters.roles import opened_structure
 from bayesgraph.learning.recipe import Recipe
+from bayesgraph.learning.resampling.redrawing import Redrawer
 from bayesgraph.learning.resampling.reweighting import Resampler
-from bayesgraph.network import Network
 from bayesgraph.runtime.arguments import generator, number, whole
 from bayesgraph.runtime.processes import map_tasks
 from bayesgraph.runtime.threads import row_blocks
 
-Question = Callable[[Network], Any]
+Question = Callable[[Any], Any]
 
 _FEWEST, _IN_THE_TAILS = 200, 10  # resamples, by default
 
@@ -43,7 +46,8 @@ def interval(
     - `resamples`: by default 200, and more for a `level` above 0.95.
     - `workers`: the number of processes. By default a long job uses every core. The same `seed`
       gives the same interval with any number.
-    - `options`: those of `fit` and, with no structure, of `learn_structure`.
+    - `options`: those of `fit` and, with no structure, of `learn_structure`. With `by`, a
+      dynamic network's sequences are resampled whole.
 
     >>> rows = bg.example("asia").sample(2000, seed=0)
     >>> ask = lambda net: net.probability({"bronc": "yes"}, given={"smoke": "yes"})
@@ -56,7 +60,8 @@ def interval(
             "The question must be a function of a network, such as"
             f" lambda net: net.probability({{'Rain': 'yes'}}), not {type(question).__name__}"
         )
-    return Bootstrap(structure, data, level, resamples, seed, workers, **options).around(question)
+    plan = _OfAnyNetwork(structure, data, level, resamples, seed, workers, **options)
+    return plan.around(question)
 
 
 class Bootstrap:
@@ -80,10 +85,13 @@ class Bootstrap:
             warn(f"{count} resamples span only a {reach:.1%} interval. Use {usual:,}")
         self._level, self._workers = float(level), workers
         random = generator(seed)
-        self._resampler = Resampler.of(Recipe.of(structure, options), data)
-        self.net = self._resampler.net
+        self._resampler = self._read(structure, data, options)
+        self.net: Any = self._resampler.net
         sizes = [b.stop - b.start for b in row_blocks(count, self._resampler.batch)]
         self._tasks = list(zip(sizes, random.integers(2**63, size=len(sizes)), strict=True))
+
+    def _read(self, structure: Any, data: Any, options: dict[str, Any]) -> Resampler | Redrawer:
+        return Resampler.of(Recipe.of(structure, options), data)
 
     def around(self, question: Question) -> Any:
         """Return the interval of a number, or the `Intervals` of several."""
@@ -91,14 +99,25 @@ class Bootstrap:
         task = partial(_answers, self._resampler, question, list(estimates))
         draws = np.vstack(map_tasks(task, self._tasks, "Resampling", self._workers))
         found = {
-            key: IntervalEstimate.of(estimate, own, self._level)
+            key: self._resampler.interval(estimate, own, self._level)
             for (key, estimate), own in zip(estimates.items(), draws.T, strict=True)
         }
         return found[None] if None in found else Intervals(found)
 
 
+class _OfAnyNetwork(Bootstrap):
+    """For a question of the caller's own, which may be about a dynamic network."""
+
+    def _read(self, structure: Any, data: Any, options: dict[str, Any]) -> Resampler | Redrawer:
+        timing = Timing(*(options.pop(key, None) for key in ("by", "time", "every")))
+        opened = structure if structure is None else opened_structure(structure, data, timing)
+        if isinstance(opened, DynamicNetwork) or timing != Timing():
+            return Redrawer.of(opened, data, timing, options)
+        return super()._read(opened, data, options)
+
+
 def _answers(
-    resampler: Resampler, question: Question, keys: list[Any], task: tuple[int, int]
+    resampler: Resampler | Redrawer, question: Question, keys: list[Any], task: tuple[int, int]
 ) -> list[list[float]]:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore", UserWarning)  # the whole table has given them once

@@ -13,6 +13,7 @@ import numpy as np
 from bayesgraph.data import Chunks, Rows
 from bayesgraph.data.chunks import in_memory
 from bayesgraph.data.rows import joined
+from bayesgraph.inference.intervals import IntervalEstimate
 from bayesgraph.learning.parameters.counted_data import Sample
 from bayesgraph.learning.parameters.em import EM, Climb, Schedule
 from bayesgraph.learning.parameters.fitting import encoded_for
@@ -90,6 +91,7 @@ class Resampler:
     forms: str
     search: Job | None
     batch: int
+    interval = IntervalEstimate.of
 
     @classmethod
     def of(cls, recipe: Recipe, data: Any) -> Self:
