@@ -12,13 +12,16 @@ from itertools import islice
 from time import monotonic
 from typing import Any
 
+import pandas as pd
+
 from bayesgraph.analysis.answers import Asked
 from bayesgraph.analysis.comparison import Situation
 from bayesgraph.analysis.cut_sets import cut_sets
-from bayesgraph.analysis.deciding import decide
+from bayesgraph.analysis.deciding import Plan
 from bayesgraph.analysis.importance import importance
 from bayesgraph.analysis.information import finding_impact, next_test
 from bayesgraph.analysis.information_value import value_of_information
+from bayesgraph.analysis.parameter_swings import parameter_swings
 from bayesgraph.analysis.sensitivity import entry_text, sensitivity
 from bayesgraph.display.markup import percent
 from bayesgraph.display.tables import cell_text, rough
@@ -249,47 +252,67 @@ def cuts(about: Subject) -> Part:
     return _part(note, rows, "No set of events is at all likely to bring it about.")
 
 
-def _swings(table: Any, now: float, write: Callable[[float], str]) -> list[Part]:
+def first_choice(plan: Plan) -> tuple[str, str] | None:
+    """Return the first open decision, and its best option if that is always the same."""
+    for name in plan.policy:
+        choices = plan.policy[name]["choice"].dropna().unique()
+        return name, choices[0] if len(choices) == 1 else "it depends"
+    return None
+
+
+def _swings(about: Subject) -> Part | None:
+    """The answer at the ends of each named parameter's range, if any moves it."""
+    net, findings, choices = about.situation.net, about.situation.plain_findings, {}
+
+    def answer(net: Any) -> float:
+        moved = Situation(net, findings)
+        if about.on_utility and moved.plan:
+            choices[*net.parameters.values()] = first_choice(moved.plan)
+            return moved.plan.expected_utility
+        if about.state is None:
+            return moved.network.query(about.name, **findings).mean
+        return moved.network.probability({about.name: about.state}, **findings)
+
+    def flip(name: str, value: float) -> str:
+        usual = choices.get((*net.parameters.values(),))
+        own = usual and choices.get((*net.with_parameters({name: value}).parameters.values(),))
+        return f". At {cell_text(value)}, {own[0]}: {own[1]}" if own and own != usual else ""
+
+    if not (asked := Asked(net, answer, None, None, None)).moving(required=False):
+        return None
+    now, columns = parameter_swings(asked, slopes=False)
+    table = pd.DataFrame(columns)[columns["swing"] > 0][:_MOST_ROWS]
+    subject, write = ("the expected utility", cell_text) if about.on_utility else about.wording()
     ends = [[(own.at_low, "lowered"), (own.at_high, "raised")] for own in table.itertuples()]
-    return [
+    rows = [
         {
             "label": own.parameter,
             "text": f"{write(own.at_low)} to {write(own.at_high)}",
-            "detail": f"as it goes from {cell_text(own.low)} to {cell_text(own.high)}",
+            "detail": f"as it goes from {cell_text(own.low)} to {cell_text(own.high)}"
+            + "".join(flip(own.parameter, end) for end in (own.low, own.high)),
             **bar,
         }
         for own, bar in zip(table.itertuples(), _spans(now, ends), strict=True)
     ]
+    note = f"Now {subject} is {write(now)}. Hatched: the parameter at its low end."
+    return _part(note, rows) if rows else None
 
 
 def numbers(about: Subject) -> Part:
     """The named parameters that swing an answer most, or else the entries with most leverage."""
     situation, name, state = about.situation, about.name, about.state
-    findings, on_utility = situation.plain_findings, about.on_utility
-    if not on_utility:
+    if not about.on_utility:
         about.require_open()
-
-    def answer(net: Any) -> float:
-        if on_utility:
-            return decide(net, **findings).expected_utility
-        net = Situation(net, findings).network
-        if state is None:
-            return net.query(name, **findings).mean
-        return net.probability({name: state}, **findings)
-
-    subject, write = ("the expected utility", cell_text) if on_utility else about.wording()
     with suppress(ImpossibleEvidenceError):  # at the end of some range
-        if Asked(situation.net, answer, None, None, None).moving(required=False):
-            table, now = sensitivity(situation.net, answer), answer(situation.net)
-            if len(table := table[table["swing"] > 0][:_MOST_ROWS]):
-                note = f"Now {subject} is {write(now)}. Hatched: the parameter at its low end."
-                return _part(note, _swings(table, now, write))
-    if on_utility:
+        if swings := _swings(about):
+            return swings
+    if about.on_utility:
         return _part("No named parameter moves it. Name the numbers in doubt as `parameters`.")
-    event = f">{answer(situation.net):.4g}" if state is None else state
-    net = situation.network
+    net, findings = situation.network, situation.plain_findings
+    now = net.query(name, **findings)
+    event = f">{now.mean:.4g}" if state is None else state
     weighed = state is None or any(node.form.takes_measurements for node in net.nodes)
-    quick = len(net) <= _MOST_WEIGHED and net.query(name, **findings).exact
+    quick = len(net) <= _MOST_WEIGHED and now.exact
     weights = False if (more := weighed and not (quick or about.thorough)) else None
     table = sensitivity(net, {name: event}, **findings, by="entry", weights=weights)
     table = table[table["derivative"].abs() > 1e-14][:_MOST_ROWS]

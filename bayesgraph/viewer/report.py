@@ -230,18 +230,13 @@ def _table(result: Any) -> dict[str, Any]:
     return {"title": title, "heads": (), "columns": header, "rows": lines}
 
 
-def _first_move(name: str, policy: Any) -> tuple[str, str]:
-    choices = policy["choice"].dropna().unique()
-    return name, choices[0] if len(choices) == 1 else "it depends"
-
-
 def _decisions(now: Situation) -> dict[str, Any] | None:
     if not (now.net.decisions and (plan := now.plan)):
         return None
     return {
         "utility": beliefs.utility_text(plan),
         "policies": [_table(plan.policy.rules(name)) for name in [*plan.policy][:_MOST_POLICIES]],
-        "first": next((_first_move(name, plan.policy[name]) for name in plan.policy), None),
+        "first": reasons.first_choice(plan),
         "more": max(0, len(plan.policy) - _MOST_POLICIES),
         "parts": _parts(now, now.net.utilities[0], None, ["sensitivity", "next"]),
     }

@@ -185,3 +185,11 @@ def test_a_question_that_is_given_up_stops(monkeypatch):
     answer, give_up = Desk("asia").begin("why", {"case": {}, "node": "lung", "part": "next"})
     give_up()
     assert "given up" in answer.result(90)
+
+
+def test_a_parameter_that_flips_the_first_choice_says_so():
+    nodes = {"Go": {"states": ["no", "yes"], "decision": True}}
+    nodes["Gain"] = {"utility": 'prize - 3 if Go == "yes" else 0'}
+    desk = Desk(bg.Network(nodes, parameters={"prize": {"value": 5, "range": [1, 9]}}))
+    (row,) = desk.reply("why", {"case": {}, "node": "Go", "part": "sensitivity"})["rows"]
+    assert (row["text"], row["detail"]) == ("0 to 6", "as it goes from 1 to 9. At 1, Go: no")
