@@ -16,7 +16,7 @@ from bayesgraph.data.rows import Rows
 from bayesgraph.nodes.base import CPD, ByParents, Discrete
 from bayesgraph.nodes.deterministic import Deterministic
 from bayesgraph.nodes.laws import Categorical
-from bayesgraph.nodes.learnable import Belief, Growth, Guess, Learnable
+from bayesgraph.nodes.learnable import Belief, Growth, Guess, Learnable, blend
 from bayesgraph.nodes.mechanisms import Noise, Split
 from bayesgraph.nodes.syntax.family import Family
 from bayesgraph.nodes.syntax.faults import Place
@@ -207,6 +207,10 @@ class Table(ByParents, Discrete, Learnable):
         if any(map(self.repeats, latent)):
             return fresh
         return self if self.values.all() else Table(0.99 * self.values + 0.01 * fresh.values)
+
+    def blended(self, forms: Sequence[Table], shares: np.ndarray) -> Table:
+        floored = [np.maximum(own.values, 1e-300) for own in forms]
+        return Table(estimate_table(blend(floored, shares, positive=True) * (self.values > 0)))
 
     def support(self, statistics: np.ndarray) -> np.ndarray:
         return statistics.sum(axis=-1)
