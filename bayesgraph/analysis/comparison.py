@@ -63,6 +63,7 @@ class Situation:
         column, errors, net = {}, [0.0], self.net
         if self.net.decisions and self.plan:
             column[UTILITY] = self.plan.expected_utility
+            errors.append(self.plan.error / (abs(self.plan.expected_utility) or 1))
         found = self.posteriors(own for own in targets if isinstance(own, str))
         for target in targets:
             if not isinstance(target, str):

@@ -15,6 +15,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from bayesgraph.analysis.twin_network import TwinNetwork
+from bayesgraph.display.tables import rough
 from bayesgraph.errors import BayesGraphError, TooLargeError, UnidentifiedError, listing
 from bayesgraph.inference.evidence import Evidence, Soft
 from bayesgraph.inference.results import Distribution, Probability, Tabular
@@ -58,7 +59,7 @@ class Bounds(Tabular):
 
     def _table(self) -> tuple[str, Sequence[object], Sequence[Sequence[object]]]:
         title = f"Bounds, as no mechanism is given for {listing(self.unsettled)}"
-        title += f" (numerical, ± {self.error:.1g})" * bool(self.error)
+        title += f" (numerical, ± {rough(self.error)})" * bool(self.error)
         joint = len(self.variables) > 1
         rows = [[*(key if joint else [key]), *self[key]] for key in self.low]
         header = [*(own.name for own in self.variables), "at least", "at most"]

@@ -15,7 +15,8 @@ from bayesgraph.errors import (
 )
 from bayesgraph.formats import open_model
 from bayesgraph.graph import DAG
-from bayesgraph.graph.id_algorithm import Projection, cut, reach
+from bayesgraph.graph.id_algorithm import Projection, cut
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.conflict import impossible
 from bayesgraph.inference.evidence import Evidence, Findings, items_of
 from bayesgraph.inference.identifiable import shifts_are_identified, unidentified

@@ -97,7 +97,8 @@ def cut_sets(
             states = {
                 variables[v].name: variables[v].states[s] for v, s in map(events.__getitem__, own)
             }
-            chance = float(net.probability(states, given, do=do))
+            # The events outside the set may follow those in it, and so keep the top event off.
+            chance = float(net.probability({**event, **states}, given, do=do))
         if chance >= least:
             rows.append((tuple(map(labels.__getitem__, own)), len(own), chance))
     table = pd.DataFrame(rows, columns=["events", "order", "probability"])
@@ -137,7 +138,11 @@ class _Logic:
                     " most_probable(top=5)"
                 )
         observed = [own.variable for own in evidence.soft]
-        observed += [v for v in evidence.hard if v not in evidence.cut and nodes[v].parents]
+        observed += [
+            v
+            for v in evidence.hard
+            if v not in evidence.cut and nodes[v].parents and not nodes[v].form.chosen
+        ]
         for v in observed:
             raise BayesGraphError(
                 f"`given` can only fix a root in one state, for cut sets. Set {nodes[v].name} to"

@@ -10,7 +10,7 @@ from itertools import islice
 from math import inf
 from typing import TYPE_CHECKING, Any
 
-from bayesgraph.display.tables import cell_text
+from bayesgraph.display.tables import cell_text, rough
 from bayesgraph.errors import BayesGraphError, ModelError, listing
 from bayesgraph.formats import open_model
 from bayesgraph.inference.decisions.chronology import Chronology, members
@@ -175,7 +175,7 @@ class Plan:
         risky = f"Certainty equivalent, at a risk tolerance of {cell_text(tolerance)}"
         title = "Expected utility" if tolerance == inf else risky
         title += f": {amount(self.expected_utility)}"
-        yield title + f" (numerical, ± {self.error:.1g})" * (not self.exact)
+        yield title + f" (numerical, ± {rough(self.error)})" * (not self.exact)
         yield from islice(self._policies.values(), _MOST_PRINTED)
         if count > _MOST_PRINTED:
             yield f"... and {count - _MOST_PRINTED:,} more decisions, in `policy` or with --json"

@@ -10,11 +10,12 @@ import pandas as pd
 from bayesgraph.analysis.basic_events import failure_modes
 from bayesgraph.errors import BayesGraphError, ImpossibleEvidenceError, warn
 from bayesgraph.formats import open_model
-from bayesgraph.graph.id_algorithm import reach
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.evidence import Evidence, Findings
 from bayesgraph.inference.interface import Failures, Leverage, Solver
 from bayesgraph.inference.notation import describe, read_event
 from bayesgraph.inference.questions import read_evidence
+from bayesgraph.inference.unfinished import stand_in
 from bayesgraph.network import Network
 
 _ROUNDING = 1e-15  # of a probability that the engine has worked out in floats
@@ -51,7 +52,7 @@ def importance(
     top = read_event(net.model, event)
     evidence = read_evidence(net.model, given, do, likelihood, about=event)
     names = None if variables is None else [net.variables[v] for v in net.model.numbers(variables)]
-    if evidence.drawn or not all(own.states for own in net.model.variables):
+    if evidence.drawn or net.decisions or not all(own.states for own in net.model.variables):
         net = _needed(net, evidence.joined(top), names or [])
         top = read_event(net.model, event)
         fixed = {name: own for name, own in (do or {}).items() if not hasattr(own, "items")}
@@ -120,11 +121,19 @@ def _difference(
 
 
 def _needed(net: Network, findings: Evidence[Solver], names: list[str]) -> Network:
-    """Leave out the measurements that lie below, so that what is discrete is answered as such."""
-    nodes = {node.name: node for node in findings.model.nodes}
+    """Leave out the measurements that lie below, so that what is discrete is answered as such.
+
+    So too the decisions that do not matter. A choice that is made says nothing of what was known.
+    """
+    nodes = {
+        node.name: stand_in(node) if node.form.chosen and v in findings.hard else node
+        for v, node in enumerate(findings.model.nodes)
+    }
     seen = [net.variables[v] for v in (*findings.plain, *(own.variable for own in findings.soft))]
     labelled = [name for name, node in nodes.items() if node.variable.states and not node.parents]
-    kept = reach([*seen, *names, *labelled], lambda name: nodes[name].parents)
+    kept = reach(
+        [*seen, *names, *set(labelled).difference(net.decisions)], lambda name: nodes[name].parents
+    )
     return net.from_nodes([nodes[name] for name in nodes if name in kept], extras=net.extras)
 
 

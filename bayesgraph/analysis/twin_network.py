@@ -11,7 +11,7 @@ import numpy as np
 
 from bayesgraph.graph import DAG
 from bayesgraph.graph.estimands import primed
-from bayesgraph.graph.id_algorithm import reach
+from bayesgraph.graph.walk import reach
 from bayesgraph.nodes import CPD, Linear, Node, Table
 from bayesgraph.nodes.mechanisms import Additive, Split
 from bayesgraph.nodes.predictors import Terms

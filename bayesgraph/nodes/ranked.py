@@ -26,6 +26,7 @@ from bayesgraph.variables import Labels, Variable, to_label
 
 _KEYS = Labels(["weights", "sd", "function", "reversed"])
 _FUNCTIONS = ("mean", "min", "max")
+_MIX = Labels(["min", "max"])
 _MOST_PRINTED = 64  # rows of the full table, past which the weights are printed instead
 
 
@@ -33,14 +34,15 @@ _MOST_PRINTED = 64  # rows of the full table, past which the weights are printed
 class Ranked(Totalled):
     """Each parent has a size, a weight, and a flag for a scale that runs against the child's.
 
-    A parent of weight 0 plays no part.
+    A parent of weight 0 plays no part. A `function` that is a pair weighs the least of the parents
+    and the greatest.
     """
 
     sizes: tuple[int, ...]
     weights: tuple[float, ...]
     reverse: tuple[bool, ...]
     sd: float
-    function: str = "mean"
+    function: str | tuple[float, ...] = "mean"
 
     @classmethod
     def read(cls, family: Family, value: Any, place: Place) -> Ranked | None:
@@ -77,7 +79,17 @@ class Ranked(Totalled):
                 family.fault(here, names.complaint(parent, name, "parent"))
         against = set(map(names.find, turned or ()))
         reverse = tuple(at in against for at in range(len(weights)))
-        function = reader.text(fields, "function", place, name).lower() or "mean"
+        function: Any = fields.get("function")
+        if isinstance(function, Mapping):
+            mix = reader.fields(
+                function, _MIX, here := (*place, "function"), f"`function` of {name}"
+            )
+            function = tuple(
+                reader.number(mix.get(key, 0), (*here, key), f"The {key} of {name}") or 0.0
+                for key in _MIX.labels
+            )
+        else:
+            function = reader.text(fields, "function", place, name).lower() or "mean"
         return cls(family.shape, tuple(weights), reverse, sd or 0.0, function)
 
     @classmethod
@@ -90,7 +102,9 @@ class Ranked(Totalled):
         keys: dict[str, Any] = {"weights": dict(zip(names, self.weights, strict=True))}
         if any(self.reverse):
             keys["reversed"] = list(compress(names, self.reverse))
-        if self.function != "mean":
+        if isinstance(self.function, tuple):
+            keys["function"] = dict(zip(_MIX.labels, self.function, strict=True))
+        elif self.function != "mean":
             keys["function"] = self.function
         return keys | {"sd": self.sd}
 
@@ -105,7 +119,12 @@ class Ranked(Totalled):
             )
         if not 0 <= self.sd < inf:
             checks.fault(f"{name} has the sd {self.sd:g}, which must be finite, and 0 or more")
-        if self.function not in _FUNCTIONS:
+        if isinstance(self.function, tuple):
+            if not (min(self.function) >= 0 and 0 < sum(self.function) < inf):
+                checks.fault(f"The min and max of {name} must be finite, 0 or more, and not both 0")
+            if len(set(filter(None, self.weights))) > 1:
+                checks.fault(f"{name} mixes min and max, so its parents' weights must be equal")
+        elif self.function not in _FUNCTIONS:
             checks.fault(f"The function of {name} is mean, min or max, not {shown(self.function)}")
         return self
 
@@ -119,6 +138,8 @@ class Ranked(Totalled):
         def rule(centres: Any) -> np.ndarray:
             return np.array([_shares(x, self.sd, len(variable.states)) for x in centres])
 
+        if isinstance(self.function, tuple):
+            return _mixed(middles, weights, unit, self.function, rule)
         if self.function != "mean":
             return _extreme(middles, weights, unit, 1 if self.function == "min" else -1, rule)
         whole = unit * sum(weights)
@@ -139,7 +160,9 @@ class Ranked(Totalled):
             return super().printed(variable, parents, brief)
         each = zip(parents, self.weights, self.reverse, strict=True)
         rows = [([own.name + " (reversed)" * turn], [f"{weight:g}"]) for own, weight, turn in each]
-        return Printed([f"{self.function}, with sd {self.sd:g}, of"], ["weight"], rows, len(rows))
+        own = self.function
+        title = "min and max as {:g} to {:g}".format(*own) if isinstance(own, tuple) else own
+        return Printed([f"{title}, with sd {self.sd:g}, of"], ["weight"], rows, len(rows))
 
 
 def _extreme(
@@ -169,6 +192,20 @@ def _extreme(
         parts,
         lambda totals: rule(map(centre, totals)),
         lambda total, part: (total[0] + part[0], *map(min, total[1:], part[1:])),
+        idle,
+    )
+
+
+def _mixed(
+    middles: list[list[int]], weights: list[Fraction], unit: int, mix: Sequence[float], rule: Any
+) -> Tally:
+    """A weighted mean of the least parent and the greatest, which are all that a total holds."""
+    idle, whole = (unit, 0), unit * sum(mix)
+    pairs = zip(weights, middles, strict=True)
+    return Tally(
+        [[(x, x) if weight else idle for x in states] for weight, states in pairs],
+        lambda totals: rule((mix[0] * low + mix[1] * high) / whole for low, high in totals),
+        lambda total, part: (min(total[0], part[0]), max(total[1], part[1])),
         idle,
     )
 

@@ -348,3 +348,17 @@ def test_the_value_of_a_count_is_a_sum_over_its_values():
     )
     truth = stats.poisson(3).expect(lambda n: np.maximum(n - 3.5, 0))
     assert bg.value_of_information(net, "N") == approx(truth, abs=1e-4)
+
+
+def test_a_utility_that_is_a_sum_of_named_laws_has_an_exact_mean():
+    net = bg.Network(
+        {
+            "Act": {"states": ["no", "yes"], "decision": True},
+            "Hours": {"lognormal": {"mu": 1, "sigma": 2}},
+            "Parts": {"triangular": {"min": 0, "mode": 1, "max": 8}},
+            "Bill": {"formula": "2 * Hours + Parts"},
+            "Gain": {"utility": '100 - Bill if Act == "yes" else 0'},
+        }
+    )
+    assert (plan := bg.decide(net)).exact
+    assert plan.expected_utility == pytest.approx(100 - 2 * np.exp(3) - 3, rel=1e-12)

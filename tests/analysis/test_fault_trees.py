@@ -204,3 +204,25 @@ def test_cut_sets_take_an_intervention_that_is_a_distribution():
     net = bg.Network({"A": event(0.1), "B": event(0.2), "Top": gate("all", "AB")})
     found = bg.cut_sets(net, TOP, do={"A": {"ok": 0.5, "failed": 0.5}})
     assert_allclose(found.probability, [0.5 * 0.2])
+
+
+def test_a_choice_that_is_made_is_like_a_root_and_a_policy_may_head_off_a_cut_set():
+    event = {"states": ["ok", "failed"]}
+    net = bg.Network(
+        {
+            "Grid": event | {"table": [0.8, 0.2]},
+            "Fuel": event | {"table": [0.99, 0.01]},
+            "Hire": {"states": ["no", "yes"], "decision": True},
+            "Test": event | {"parents": ["Fuel"], "table": [[0.95, 0.05], [0.1, 0.9]]},
+            "Renew": {"states": ["no", "yes"], "decision": True, "parents": ["Hire", "Test"]},
+            "Dark": {
+                "states": ["no", "yes"],
+                "formula": 'Grid == "failed" and Fuel == "failed" and Renew == "no"',
+            },
+            "Cost": {"utility": "-1000 * Dark - 5 * Renew - Hire"},
+        }
+    )
+    top, choice = {"Dark": "yes"}, {"Renew": "no"}
+    assert_allclose(bg.importance(net, top, choice)["birnbaum"][["Grid", "Fuel"]], [0.01, 0.2])
+    assert_allclose(bg.cut_sets(net, top, choice)["probability"], [0.002])
+    assert_allclose(bg.cut_sets(bg.decide(net).network, top)["probability"], [0.002 * 0.1])

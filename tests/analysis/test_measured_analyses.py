@@ -150,3 +150,16 @@ def test_sensitivity_passes_over_a_mean_that_is_an_expression():
     net = bg.Network({"Old": {"states": ["no", "yes"], "table": [0.8, 0.2]}, "Faults": faults})
     found = bg.sensitivity(net, {"Faults": "<1"})
     assert_allclose(found["derivative"], [np.exp(-3) - np.exp(-1)])
+
+
+@pytest.mark.parametrize("given", [{}, {"Sign": "yes"}])
+def test_information_with_no_closed_form_is_counted_in_a_sample(given):
+    """The logs are normal. Sign says nothing of them, but its points are drawn again and again."""
+    parts = {"A": 1.0, "B": 0.5, "C": 0.2}
+    nodes = {name: {"lognormal": {"mu": 0, "sigma": sd}} for name, sd in parts.items()}
+    nodes |= {"Product": {"formula": "A * B * C"}, "Apart": {"uniform": {"min": 0, "max": 1}}}
+    nodes["Sign"] = {"states": ["no", "yes"], "logistic": {"yes": {"slopes": {"B": 0, "C": 0}}}}
+    found = bg.next_test(bg.Network(nodes), "Product", given, candidates=[*parts, "Apart"])
+    bits = -np.log2(1 - np.square([*parts.values(), 0]) / 1.29) / 2
+    assert_allclose(found["bits"], bits, rtol=0.01, atol=0.003)
+    assert found["bits"].iloc[-1] == 0

@@ -56,3 +56,40 @@ def test_a_parent_under_a_range_of_its_child_has_bayes_density():
     likelihood = stats.norm.sf(1, 0.5 - 0.3 * places, 0.4)
     expected = density(places) * likelihood / net.probability({"Y": ">1"})
     assert_allclose(net.query("X", given={"Y": ">1"}).pdf(places), expected, rtol=1e-9)
+
+
+PAIR = {
+    "G": {"states": ["a", "b"], "table": [0.7, 0.3]},
+    "X": {"gaussian": {"intercept": 1, "effects": {"G": {"b": 2}}, "sd": 3}},
+    "Y": {"gaussian": {"mean": 0, "sd": 2}},
+}
+
+
+@pytest.mark.parametrize("limit", [4, 90])
+@pytest.mark.parametrize("formula", ["X > {} + 2 * Y", "2 * Y + {} <= X"])
+def test_a_threshold_on_a_line_is_exact(formula, limit):
+    net = bg.Network(PAIR | {"T": {"states": ["yes", "no"], "formula": formula.format(limit)}})
+    scores = (limit - np.array([1, 3])) / 5  # X - 2 Y has an sd of 5
+    chances = stats.norm.sf(scores) * [0.7, 0.3]
+    found, given = net.query("T"), net.marginals({"T": "yes"})
+    assert found.exact and net.probability({"T": "yes"}).exact
+    assert_allclose(found["yes"], chances.sum(), rtol=1e-9)
+    assert given["G"].exact and given["Y"].exact
+    assert_allclose(given["G"].values, chances / chances.sum(), rtol=1e-9)
+    mean = -1.6 * stats.norm.pdf(scores) @ [0.7, 0.3] / chances.sum()
+    assert_allclose(given["Y"].mean, mean, rtol=1e-9)
+    rows = pd.DataFrame({"T": ["yes", "no"], "X": np.nan, "Y": np.nan})
+    assert_allclose(net.predict(rows, "Y")[0], mean, rtol=1e-9)
+    for drawn in net.impute(rows, draws=3, seed=0):
+        assert (drawn["X"] - 2 * drawn["Y"] > limit).tolist() == [True, False]
+
+
+def test_bins_of_a_line_are_exact_and_a_tie_falls_on_its_own_side():
+    bins = {"states": ["low", "middle", "high"], "edges": [-1, 3], "formula": "2 * Y + 1"}
+    found = bg.Network(PAIR | {"T": bins}).query("T")
+    assert found.exact
+    assert_allclose(found.values, np.diff(stats.norm.cdf([-np.inf, -1, 3, np.inf], 1, 4)))
+    sure = {"Y": {"gaussian": {"mean": 2, "sd": 0}}}
+    for sign, chance in (">", 0), (">=", 1), ("<", 0), ("<=", 1):
+        net = bg.Network(sure | {"T": {"states": ["no", "yes"], "formula": f"Y {sign} 2"}})
+        assert net.query("T")["yes"] == chance

@@ -121,6 +121,19 @@ def test_a_ranked_node_is_a_truncated_normal_about_its_function(function):
     assert_allclose(net.query("Top").values, posterior(net, ["Top"]))
 
 
+def test_a_ranked_node_may_mix_its_least_parent_with_its_greatest(tmp_path):
+    sizes, named = [3, 2, 5, 4], {"P0": 1, "P1": 1, "P2": 1, "P3": 0}
+    net = ratings(sizes, weights=named, sd=0.2, function={"min": 3, "max": 1})
+    x = ((np.array(list(product(*map(range, sizes)))) + 0.5) / sizes)[:, :3]
+    centres = (3 * x.min(axis=1) + x.max(axis=1)) / 4
+    assert_allclose(net.table("Top").reshape(-1, 3), shares(centres, 0.2), rtol=1e-9)
+    assert_allclose(net.query("Top").values, posterior(net, ["Top"]))
+    bg.save(net, tmp_path / "mix.yaml")
+    assert bg.load(tmp_path / "mix.yaml") == net
+    released = bg.load(Path(__file__).parents[1] / "formats/released/mix_1.yaml")
+    assert_allclose(released.table("Top")[0, 2], shares(np.array([1 / 3]), 0.2)[0])
+
+
 def test_forty_ratings_are_a_convolution():
     net = ratings([3] * 40, sd=0.05)
     counts = np.ones(1)
@@ -195,6 +208,8 @@ def test_parameters_may_stand_in_both_and_edits_keep_them():
         ({"ranked": {"sd": -1}}, "the sd -1"),
         ({"ranked": {"function": "min"}}, "needs `sd`"),
         ({"ranked": {"sd": 0.1, "function": "median"}}, "mean, min or max"),
+        ({"ranked": {"sd": 0.1, "function": {"min": 0}}}, "not both 0"),
+        ({"ranked": {"sd": 0.1, "function": {"min": 1, "mean": 1}}}, "mean"),
         ({"ranked": {"sd": 0.1, "reversed": "P9"}}, "no parent 'P9'"),
     ],
 )

@@ -16,7 +16,7 @@ from bayesgraph.errors import BayesGraphError
 from bayesgraph.inference.continuous.conditioning import INFINITELY, Conditioned
 from bayesgraph.inference.continuous.directions import directions
 from bayesgraph.inference.continuous.integrals import Integral, Ranges
-from bayesgraph.inference.continuous.pivots import reach, shares, solve
+from bayesgraph.inference.continuous.pivots import shares, solve, sway
 from bayesgraph.inference.continuous.points import Weighed, normalised, settled
 from bayesgraph.inference.continuous.truncation import Truncated
 from bayesgraph.nodes.laws import Categorical, Law, Normal, inside
@@ -293,7 +293,7 @@ class DenseIntegral(Integral):
         if v in self._choosing:
             for u, slope in zip(variables, slopes, strict=True):
                 if u not in self._reaches:
-                    self._reaches[u] = reach(values[u] + done, slope + done)
+                    self._reaches[u] = sway(values[u] + done, slope + done)
             self._shares[v] = shares([self._reaches[u] for u in variables], slopes)
             chooser = labels[..., len(self._labelled) + self._choosing.index(v)]
             with np.errstate(divide="ignore"):

@@ -30,7 +30,10 @@ from bayesgraph.inference.evidence import Evidence
 from bayesgraph.inference.interface import Derivatives, Failures, Leverage, Solver, Targets
 from bayesgraph.inference.results import MostProbable, Probability
 from bayesgraph.nodes import Node
+from bayesgraph.runtime.settings import limits
+from bayesgraph.runtime.threads import row_blocks
 
+_SHARED_BYTES = 1 << 23  # the room that a variable's points mostly take, among others
 _UNSEEN = 1e-7
 _FEW_COMBINATIONS = 256  # up to here, one pass over all the nodes beats a query for each
 
@@ -108,12 +111,13 @@ class MixedSolver(Solver):
             above = factors_for(layout, evidence, (), whole=True)  # the rest would widen a piece
             shared, drawn = [v for v in shared if v in above or v not in drawn], []
         if len(shared) > 1 and (drawn or not all(layout.sizes[v] for v in shared)):
-            with suppress(TooLargeError):
-                factors = factors_for(layout, evidence, shared, whole=True)
-                case = OneCase(layout.drawing(drawn), evidence, factors, shared, tolerance=inf)
-                found = {
-                    v: case.distribution(v) if layout.sizes[v] else case.mixture(v) for v in shared
-                }
+            general = layout.drawing(drawn)
+            for block in row_blocks(len(shared), max(limits.memory // _SHARED_BYTES, 2)):
+                with suppress(TooLargeError):
+                    factors = factors_for(layout, evidence, some := shared[block], whole=True)
+                    case = OneCase(general, evidence, factors, some, tolerance=inf)
+                    for v in some:
+                        found[v] = case.distribution(v) if layout.sizes[v] else case.mixture(v)
         named = enumerate(layout.lookup.labels)
         return {name: found[v] if v in found else self.query(evidence, [v]) for v, name in named}
 

@@ -41,7 +41,7 @@ _POINTS = 4096  # enough for a smooth distribution function, at about a millisec
 
 def hidden_in(layout: Layout, evidence: Evidence) -> set[int]:
     """Return the variables that have no one value."""
-    return set(range(len(layout.nodes))).difference(evidence.hard, evidence.measured)
+    return layout.everything.difference(evidence.hard, evidence.measured)
 
 
 def softened(evidence: Evidence) -> set[int]:
@@ -211,10 +211,14 @@ class OneCase:
         ]
         if rough:
             return rough, self.error / most
+        excesses: dict[Integral, float] = {}
         for v in filter(self.integrals.__contains__, targets):
-            if (excess := self._excess(v)) > 1:
-                return numerical, excess
-        return [], 1.0
+            if self.integrals[v] not in excesses and (excess := self._excess(v)) > 1:
+                excesses[self.integrals[v]] = excess
+        # The other pieces' errors reach one only through the discrete variables.
+        tied = any(own.part.piece.scope for own in excesses)
+        rough = [own for own in numerical if own in excesses or (tied and own.part.piece.scope)]
+        return rough or numerical * bool(excesses), max(excesses.values(), default=1.0)
 
     def _excess(self, v: int) -> float:
         """Return the error in a hidden variable's posterior, over the most that is allowed."""

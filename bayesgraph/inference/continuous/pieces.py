@@ -7,6 +7,7 @@ measurements are integrated out it is a finding over that scope, which the discr
 from __future__ import annotations
 
 from collections.abc import Collection, Container, Iterable, Sequence
+from copy import copy
 from functools import cached_property
 from math import prod
 from typing import NamedTuple
@@ -14,6 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from bayesgraph.graph import DAG
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.discrete.discrete_solver import DiscreteSolver
 from bayesgraph.inference.numbering import Numbering
 from bayesgraph.nodes import Discrete, Node, Table
@@ -41,9 +43,7 @@ class Layout(Numbering):
     A discrete variable that is `drawn` is integrated out like a measurement, and has size 0 too.
     """
 
-    def __init__(
-        self, nodes: Iterable[Node], dag: DAG | None = None, drawn: frozenset[int] = frozenset()
-    ) -> None:
+    def __init__(self, nodes: Iterable[Node], dag: DAG | None = None) -> None:
         super().__init__(nodes)
         number = self.lookup.exact.__getitem__
         dag = dag or DAG.from_parents({node.name: node.parents for node in self.nodes})
@@ -54,8 +54,9 @@ class Layout(Numbering):
         for v, parents in enumerate(self.parents):
             for parent in parents:
                 self.children[parent].append(v)
-        self.dag, self.drawn = dag, drawn
-        self.sizes = [len(own.states) * (v not in drawn) for v, own in enumerate(self.variables)]
+        self.dag, self.everything = dag, set(range(len(self.nodes)))
+        self.drawn: frozenset[int] = frozenset()
+        self.sizes = [len(own.states) for own in self.variables]
         self.tabled = [
             isinstance(node.form, Discrete) and all(self.sizes[u] for u in (*self.parents[v], v))
             for v, node in enumerate(self.nodes)
@@ -79,7 +80,20 @@ class Layout(Numbering):
 
     def drawing(self, more: Collection[int]) -> Layout:
         """Return the layout in which some more variables are drawn."""
-        return Layout(self.nodes, self.dag, self.drawn.union(more))
+        if self.drawn.issuperset(more):
+            return self
+        other = copy(self)
+        vars(other).pop("tables", None)
+        other.drawn, other.sizes, other.tabled = (
+            self.drawn.union(more),
+            [*self.sizes],
+            [*self.tabled],
+        )
+        for v in more:
+            other.sizes[v] = 0
+            for u in v, *self.children[v]:
+                other.tabled[u] = False
+        return other
 
     def combinations(self, piece: Piece) -> int:
         """Return the number of joint states of a piece's scope."""
@@ -121,17 +135,16 @@ class Layout(Numbering):
 
         With `around`, return only those that a path of hidden variables ties to one of these.
         """
-        idle = set(cut)
-        for v in sorted(hidden, key=self.rank.__getitem__, reverse=True):
-            if v not in wanted and idle.issuperset(self.children[v]):
-                idle.add(v)
+        parents, cut = self.parents, set(cut)
+        read = self.everything.difference(hidden).union(wanted) - cut
+        live = reach(read, lambda v: (u for u in parents[v] if u not in cut))
         if around is None:
-            return set(range(len(self.nodes))) - idle
+            return set(live)
         found, reached, stack = set(), set(around), list(around)
         while stack:
             v = stack.pop()
             for factor in (v, *self.children[v]):
-                if factor not in idle and factor not in found:
+                if factor in live and factor not in found:
                     found.add(factor)
                     fresh = [
                         u

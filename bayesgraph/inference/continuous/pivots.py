@@ -5,6 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.continuous.pieces import Layout
 from bayesgraph.nodes.laws import Law, inside
 from bayesgraph.nodes.operands import UndefinedError
@@ -44,12 +45,7 @@ class Pivot(NamedTuple):
 
 def above(layout: Layout, v: int, through: Container[int]) -> set[int]:
     """Return a node, and all that lead to it `through` some nodes alone."""
-    found = {v}
-    for u in (waiting := [v]):
-        fresh = {own for own in layout.parents[u] if own not in found}
-        found |= fresh
-        waiting += filter(through.__contains__, fresh)
-    return found
+    return set(reach([v], lambda u: layout.parents[u] if u == v or u in through else ()))
 
 
 def pivots(layout: Layout, v: int, free: Sequence[int], bent: Container[int]) -> list[Pivot]:
@@ -65,7 +61,7 @@ def pivots(layout: Layout, v: int, free: Sequence[int], bent: Container[int]) ->
     return found
 
 
-def reach(values: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+def sway(values: np.ndarray, slopes: np.ndarray) -> np.ndarray:
     """Return how far a pivot moves its formula where it does so at all, over the last axis."""
     slope = np.abs(slopes).sum(-1, keepdims=True) / np.maximum(
         (slopes != 0).sum(-1, keepdims=True), 1

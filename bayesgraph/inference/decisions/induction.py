@@ -17,6 +17,7 @@ import numpy as np
 
 from bayesgraph.errors import ModelError, listing
 from bayesgraph.graph.bayes_ball import bayes_ball
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.conflict import impossible
 from bayesgraph.inference.decisions.chronology import Chronology, bits, members
 from bayesgraph.inference.decisions.tabulation import Tabulation
@@ -350,11 +351,8 @@ def possible(given: Tabulation, summer: Summer, known: Sequence[int]) -> np.ndar
 
 def at_random(given: Tabulation, summer: Summer, known: Sequence[int]) -> Sums:
     """Return the chances of the findings and some variables, when other choices are random."""
-    found, stack = set(), [*known, *(v for own in given.findings for v in own.scope)]
-    while stack:
-        if (v := stack.pop()) not in found:
-            found.add(v)
-            stack += given.tables[v].scope if v in given.tables else ()
+    read = [*known, *(v for own in given.findings for v in own.scope)]
+    found = set(reach(read, lambda v: given.tables[v].scope if v in given.tables else ()))
     choices = sorted(found.difference(given.tables, known))
     tables = [Potential((v,), np.full(given.sizes[v], 1 / given.sizes[v])) for v in choices]
     tables += [own for v, own in given.tables.items() if v in found]

@@ -13,6 +13,7 @@ from typing import Any
 import numpy as np
 
 from bayesgraph.errors import BayesGraphError, ImpossibleEvidenceError, TooLargeError, listing
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.decisions.chronology import Chronology
 from bayesgraph.inference.discrete.open_sums import Potential
 from bayesgraph.inference.evidence import Evidence
@@ -42,16 +43,14 @@ class Tabulation:
         self.tables: dict[int, Potential] = {}
         self.findings: list[Potential] = []
         self.utilities: list[Potential] = []
-        self.places: dict[
-            int, tuple[int, int]
-        ] = {}  # the findings and tables before a measurement's
+        # How many findings and tables come before each measurement's.
+        self.places: dict[int, tuple[int, int]] = {}
         self.error = self._doubt = 0.0
         self._below: dict[int, list[int]] = {}  # of each hidden measurement, among those shown yet
         valued = [v for v, node in enumerate(nodes) if node.form.valued]
         seen = [v for own in times.sees.values() for v in own if self.sizes[v]]
-        needed = self._above(
-            [*valued, *seen, *evidence.plain, *(s.variable for s in evidence.soft)]
-        )
+        read = [*valued, *seen, *evidence.plain, *(own.variable for own in evidence.soft)]
+        needed = reach(read, lambda v: () if v in evidence.cut else self._parents[v])
         # What a decision can affect comes after all that it cannot, so as to be no parent of that.
         for v in sorted(times.order, key=lambda v: times.causes[v].bit_count()):
             form = nodes[v].form
@@ -62,14 +61,6 @@ class Tabulation:
         for group in self._groups(valued):
             self.utilities.append(self._worth(group))
         self.error += self._doubt * sum(float(np.ptp(own.values)) for own in self.utilities)
-
-    def _above(self, stack: list[int]) -> set[int]:
-        found = set()
-        while stack:
-            if (v := stack.pop()) not in found:
-                found.add(v)
-                stack += () if v in self._evidence.cut else self._parents[v]
-        return found
 
     def _hidden(self, v: int) -> bool:
         return not self.sizes[v] and v not in self._evidence.measured
@@ -202,6 +193,8 @@ class Tabulation:
 
     def _mean(self, case: Evidence, group: Sequence[int]) -> tuple[float, float]:
         """Return what some utilities are worth in one case, and the error of that."""
+        if self.tolerance == inf and (closed := _closed_mean(case, 0, {})) is not None:
+            return closed, 0.0
         answers = [case.model.query(case, [at]) for at in range(len(group))]
         mean, tolerance = sum(own.mean for own in answers), self.tolerance
         if tolerance == inf or sum(own.sd for own in answers) < 1e-7 * abs(tolerance):
@@ -217,3 +210,23 @@ class Tabulation:
                 " max(...)"
             )
         return mean - tolerance * log(1 + felt.mean), abs(tolerance) * felt.error / (1 + felt.mean)
+
+
+def _closed_mean(case: Evidence, v: int, means: dict[int, float | None]) -> float | None:
+    """Return a measurement's mean, if it is a sum of terms whose own means have a closed form."""
+    if v not in means:
+        model, node = case.model, case.model.nodes[v]
+        parents = [model.lookup.exact[name] for name in node.parents]
+        known = case.hard | {u: model.variables[u].working(x) for u, x in case.measured.items()}
+        values = [np.asarray(known.get(u, 0.0)) for u in parents]
+        unknown = [at for at, u in enumerate(parents) if u not in known]
+        if node.form.noiseless and (slopes := node.form.slopes(values, unknown)) is not None:
+            total = float(node.form.given(node.variable, values).mean)
+            for at, slope in zip(unknown, slopes, strict=True):
+                if (own := _closed_mean(case, parents[at], means) if slope else 0.0) is None:
+                    return None
+                total += float(slope) * own
+            means[v] = total
+        else:
+            means[v] = answer.mean if (answer := model.query(case, [v])).exact else None
+    return means[v]

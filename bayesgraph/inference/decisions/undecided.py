@@ -11,6 +11,7 @@ import numpy as np
 
 from bayesgraph.data.rows import Rows
 from bayesgraph.errors import UndecidedError, listing
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.evidence import Evidence
 from bayesgraph.inference.interface import Failures, Solver, Targets
 from bayesgraph.inference.unfinished import Unfinished
@@ -56,8 +57,8 @@ class Undecided(Unfinished):
         first = self.variables[self.lookup.exact[names[0]]]
         return UndecidedError(
             f"This depends on the decision{'s' * (len(names) > 1)} {listing(names)}, with no choice"
-            f" or policy. Give a choice, such as {first.name}={first.states[-1]}, or ask"
-            " bg.decide(net).network, which follows the best policy"
+            f" or policy. Give a choice, such as {first.name}={first.states[-1]}, or ask the"
+            " network that follows the best policy: bg.decide(net).network, or `decide -o FILE`"
         )
 
     def _arrows(self, cut: Collection[int]) -> dict[str, list[str]]:
@@ -110,11 +111,8 @@ class Undecided(Unfinished):
         """Return the log probability that the stand-ins give to the choices in any one row."""
         names, shown = self.lookup.labels, [self.lookup.exact[name] for name in rows.columns]
         made = [v for v in self._missing if v in shown and not rows.has_gaps(names[v])]
-        stack, above = [v for v in shown if v not in made], set()
-        while stack:
-            if (v := stack.pop()) not in above:
-                above.add(v)
-                stack += map(self.lookup.exact.__getitem__, self._filled.nodes[v].parents)
+        nodes, number = self._filled.nodes, self.lookup.exact.__getitem__
+        above = reach(set(shown).difference(made), lambda v: map(number, nodes[v].parents))
         if lacking := [names[v] for v in self._missing if v in above and v not in made]:
             raise UndecidedError(
                 f"These rows depend on the decision {listing(lacking)}. Give its choice in each row"
