@@ -124,10 +124,10 @@ def percents(shares: Sequence[float]) -> list[str]:
 
 
 def utility_text(plan: Plan) -> str:
-    """Write an expected utility, with its error if it has one."""
+    """Write an expected utility, with its error if it has one. A ± would read as a spread."""
     if plan.exact:
         return amount(plan.expected_utility)
-    return f"{cell_text(plan.expected_utility)} ± {rough(plan.error)}"
+    return f"{cell_text(plan.expected_utility)} (within {rough(plan.error)})"
 
 
 def spread(own: Mixture) -> float:

@@ -239,7 +239,7 @@ def cuts(about: Subject) -> Part:
     top = table["probability"].max()
     rows = [
         {
-            "label": " + ".join(own) or "nothing more",
+            "label": " and ".join(own) or "nothing more",
             "node": own[0].partition("=")[0] if own else about.name,
             "text": _chance(p),
             "spans": [[0, p / top, "fill"]],

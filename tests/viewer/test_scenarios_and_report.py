@@ -91,6 +91,6 @@ def test_a_report_on_a_fault_tree_with_a_decision_explains_its_top_event():
     }
     text = bg.report(bg.Network(nodes))
     assert "P(Loss=failed): 0.24%" in text
-    assert re.search(r"Minimal cut sets.*?Pump \+ Spare.*?0\.24%", text, re.DOTALL)
+    assert re.search(r"Minimal cut sets.*?Pump and Spare.*?0\.24%", text, re.DOTALL)
     assert "10 times the risk, given Pump=failed" in text
     assert "Every answer is exact" not in text
