@@ -7,7 +7,8 @@ from collections.abc import Iterable, Iterator, Mapping, Set
 from dataclasses import dataclass
 from functools import cached_property
 
-from bayesgraph.graph.id_algorithm import Narrowing, Nodes, Projection, cut, reach
+from bayesgraph.graph.id_algorithm import Narrowing, Nodes, Projection, cut
+from bayesgraph.graph.walk import reach
 
 _MOST_DOORS = 50  # single nodes to try: the ID algorithm finds whatever they miss
 

@@ -7,10 +7,11 @@ models that agree on every observation disagree on the effect.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Iterator, Set
+from collections.abc import Iterable, Iterator, Set
 from typing import NamedTuple
 
 from bayesgraph.graph.dag import DAG
+from bayesgraph.graph.walk import reach
 
 Nodes = frozenset[str]
 
@@ -140,14 +141,3 @@ def cut(dag: DAG, into: Set[str] = frozenset(), out_of: Set[str] = frozenset()) 
     return DAG.from_parents(
         {v: [u for u in dag.parents(v) if v not in into and u not in out_of] for v in dag.nodes}
     )
-
-
-def reach(starts: Iterable[str], beside: Callable[[str], Iterable[str]]) -> dict[str, str]:
-    """Return each node in reach, nearest first, with the one before it. A start is its own."""
-    before = {v: v for v in starts}
-    for v in (queue := list(before)):
-        for u in beside(v):
-            if u not in before:
-                before[u] = v
-                queue.append(u)
-    return before

@@ -10,6 +10,7 @@ import numpy as np
 from bayesgraph.engine.factors import Factors
 from bayesgraph.engine.plans import Windows, family_window, marginal_window
 from bayesgraph.graph import DAG
+from bayesgraph.graph.walk import reach
 from bayesgraph.inference.interface import Solver
 from bayesgraph.nodes import Discrete, Leaf, Node
 
@@ -105,12 +106,8 @@ class Model(Solver):
 
     def above(self, variables: Iterable[int], cut: Iterable[int] = ()) -> list[int]:
         """Return some variables and their ancestors, parents first. A `cut` one has none."""
-        families, found, stack = self.factors.families, set(cut), list(variables)
-        while stack:
-            v = stack.pop()
-            if v not in found:
-                found.add(v)
-                stack += families[v]
+        families, roots = self.factors.families, set(cut)
+        found = reach([*variables, *roots], lambda v: () if v in roots else families[v])
         return [v for v in self.order.tolist() if v in found]
 
     def leaf(self, v: int) -> Leaf:
