@@ -45,6 +45,7 @@ class Query(NamedTuple):
     total: int = 0  # entries of result summed over the rows
     effort: int = 1  # about how many forward passes the plan will be worth
     order: tuple[int, ...] = ()  # variables to sum out first, in turn; not with `maximised`
+    reducible: bool = False  # if this plan is heavy, the zeros will be used to make another
 
 
 class Plan(NamedTuple):

@@ -2,6 +2,7 @@
 
 import warnings
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
 import click
@@ -16,17 +17,23 @@ from bayesgraph.runtime.settings import limits
 _TWO = ["no", "yes"]
 
 
+def _grid(side: int, evenness: float) -> Any:
+    rows = np.random.default_rng(0).dirichlet([evenness] * 4, (4, 4))
+    grid: dict[str, Any] = {f"{i},{j}": {"table": rows[0, 0]} for i, j in np.ndindex(side, side)}
+    for i, j in np.ndindex(side - 1, side - 1):
+        grid[f"{i + 1},{j + 1}"] = {"parents": [f"{i},{j + 1}", f"{i + 1},{j}"], "table": rows}
+    return bg.Network({name: own | {"states": range(4)} for name, own in grid.items()})
+
+
 def _questions() -> None:
     net, given = bg.example("asia"), {"xray": "yes"}
     net.most_probable(given=given)
     net.sample(10, given=given, seed=0)
     net.approximate(given=given, samples=1000, seed=0)
     net.approximate(given=given, method="loopy")
-    rows = np.random.default_rng(0).dirichlet([0.05] * 4, (4, 4))
-    grid: dict[str, Any] = {f"{i},{j}": {"table": rows[0, 0]} for i, j in np.ndindex(10, 10)}
-    for i, j in np.ndindex(9, 9):
-        grid[f"{i + 1},{j + 1}"] = {"parents": [f"{i},{j + 1}", f"{i + 1},{j}"], "table": rows}
-    bg.Network({name: own | {"states": range(4)} for name, own in grid.items()}).most_probable()
+    _grid(10, 0.05).most_probable()
+    with bg.settings(seconds=0.1), suppress(bg.TooLargeError):
+        _grid(14, 1.0).query("13,13")
     bg.sensitivity(net, {"lung": "yes"}, given=given)
 
 

@@ -22,11 +22,13 @@ def draw_up(
     tries: tuple[int, int, float, float, float],
     most_cost: float,
     keep: bool,
+    in_turn: bool,
 ) -> tuple[np.ndarray, int, int, float, Found]:
     """Return a `Plan`'s (packed, length, memory, work), and what the search found.
 
     `request` is for `prune`, and `tries` for `search`. An order that costs over `most_cost` is not
-    scheduled. Slicing a variable changes neither what is pruned nor the order.
+    scheduled, and takes the place of `packed`. With `in_turn`, no variable whose `position` is
+    negative goes before its turn. Slicing a variable changes neither what is pruned nor the order.
     """
     windows, fate, column, sliced = prune(card, cpts, where, has_zero, request)
     first, last, bound, patience, most = tries
@@ -35,10 +37,10 @@ def draw_up(
     )
     found = cost, largest, best, len(windows)
     if cost > most_cost:
-        return column, 0, 0, 0.0, found
-    # The schedule sums out early all of one fate. A variable whose turn is set has its own.
+        return order, 0, 0, 0.0, found
+    # The schedule sums out early all of one fate. So one that must wait gets its own.
     for v in order:
-        if position[v] < 0:
+        if in_turn and position[v] < 0:
             fate[v] = FIXED - position[v]
     for v in sliced:
         fate[v] = FIXED

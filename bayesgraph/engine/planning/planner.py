@@ -1,5 +1,6 @@
 """Planning a query: prune, search for an order, schedule, and slice until it fits in memory."""
 
+from collections.abc import Sequence
 from math import inf
 
 import numpy as np
@@ -17,6 +18,9 @@ from bayesgraph.runtime.settings import format_bytes, limits
 # Searching is metered in edges handled, never by the clock, so a plan is the same on every run.
 _EDGES_PER_ENTRY = 0.001  # an edge costs as much as 200 to 300 clique entries
 _MOST_EDGES = 2e6  # under half a second
+_HARD = 2e9  # entries, past which the best order is annealed as well
+_MOVES_PER_ENTRY, _MOST_MOVES = 0.001, 1e7  # a second or so
+_MOST_GAIN = 1000  # more than chance and annealing gain on the plain rules
 _WORK_PER_SECOND = 1e9  # a cautious speed, for refusing hopeless queries
 _STEP_WORK = 100  # what any step costs, however small
 PLANNING_WORK = 500  # about what planning costs for each step, in multiplications
@@ -45,46 +49,76 @@ def make_plan(factors: Factors, query: Query) -> Plan:
     # More orders are tried for a quarter of the predicted run, which they tend to save.
     patience = query.effort * _EDGES_PER_ENTRY
     for first, last, most in _MORE_TRIES:
-        # Chance improves on the plain rules by a small factor, never by a thousand.
-        if cost * patience <= 3 * size or (first == RULES and cost > 1000 * most_work):
+        if cost * patience <= 3 * size or (first == RULES and cost > _MOST_GAIN * most_work):
             break
         other, found = _drawn(factors, query, (first, last, cost, patience, most), most_work)
         if found[0] < cost:
             plan, (cost, largest, best, _) = other, found
+    order: Sequence[int] = ()
+    hard = cost > _HARD and cost < min(_MOST_GAIN * most_work, LARGEST)
+    if hard and not (query.reducible and factors.has_zero.any()):
+        other_order = _annealed(factors, query, best, cost)
+        other, found = _drawn(factors, query, _FIRST_TRY, most_work, other_order)
+        if found[0] < cost:
+            plan, order, (cost, largest, best, _) = other, other_order, found
     if cost > most_work:
         raise _too_large(_table(largest))
     if plan.work + _STEP_WORK * plan.length > most_work:
         raise _too_large(f"{_table(largest)}, and {plan.work:.2g} multiplications")
-    return plan if plan.memory <= budget else _sliced(factors, plan, best, budget, most_work)
+    if plan.memory <= budget:
+        return plan
+    return _sliced(factors, plan, order or _order(factors, query, best), budget, most_work)
 
 
 def _drawn(
-    factors: Factors, query: Query, tries: _Tries, most_cost: float, sliced: tuple[int, ...] = ()
+    factors: Factors,
+    query: Query,
+    tries: _Tries,
+    most_cost: float,
+    order: Sequence[int] = (),
+    sliced: tuple[int, ...] = (),
 ) -> tuple[Plan, Found]:
-    """Return the plan of the best of some tries."""
+    """Return the plan of the best of some tries, each of which begins with `order`."""
     position, request = factors.position, request_for(query, sliced)
-    if query.order:
+    if order := order or query.order:
         position = position.copy()
-        position[list(query.order)] = range(-len(query.order), 0)
+        position[list(order)] = range(-len(order), 0)
     card, cpts, where, zeros = factors.card, factors.cpts, factors.where, factors.has_zero
     if (kernel := draw_up.loaded) is None:
         size = len(prune(card, cpts, where, zeros, request)[0])
         edges = min(tries[2] * tries[3], _MOST_EDGES) if tries[3] else 0
         kernel = draw_up.sized(len(cpts) + 150 * size + 50 * edges)
     packed, length, memory, work, found = kernel(
-        card, cpts, where, zeros, position, request, tries, most_cost, query.keep
+        card, cpts, where, zeros, position, request, tries, most_cost, query.keep, bool(query.order)
     )
     return Plan(query, packed, length, memory, work, work, sliced), found
 
 
-def _sliced(factors: Factors, plan: Plan, best: int, budget: float, most_work: float) -> Plan:
-    """Slice a plan, whose order came from try `best`, until its workspace fits the budget."""
+def _order(factors: Factors, query: Query, attempt: int) -> list[int]:
+    return _drawn(factors, query, (attempt, attempt + 1, inf, 0.0, 0.0), 0.0)[0].packed.tolist()
+
+
+def _annealed(factors: Factors, query: Query, attempt: int, cost: float) -> list[int]:
+    """Return a try's order, annealed unless a user or a mixture of sums and maxima binds it."""
+    from bayesgraph.engine.planning.annealing import annealed
+
+    tables = factors.card, factors.cpts, factors.where, factors.has_zero
+    windows, fate, _, _ = prune(*tables, request_for(query))
+    order = _order(factors, query, attempt)
+    if query.order or len(set(fate[order].tolist())) != 1:
+        return order
+    return annealed(windows, factors.card, fate, order, min(cost * _MOVES_PER_ENTRY, _MOST_MOVES))
+
+
+def _sliced(
+    factors: Factors, plan: Plan, order: Sequence[int], budget: float, most_work: float
+) -> Plan:
+    """Slice a plan, which has that order, until its workspace fits the budget."""
     query, card, unsliced = plan.query, factors.card, plan.memory
     # A sum may not move outside a max, so only the outermost kind of variable can be sliced.
     allowed = np.isin(np.arange(len(card)), query.maximised) | (not query.maximised)
     while (v := _heaviest(plan.steps, plan.scopes, card, allowed)) is not None:
-        again = best, best + 1, inf, 0.0, 0.0
-        smaller = _drawn(factors, query, again, most_work, (*plan.sliced, v))[0]
+        smaller = _drawn(factors, query, _FIRST_TRY, most_work, order, (*plan.sliced, v))[0]
         slices = plan.slices * int(card[v])
         plan = smaller._replace(slices=slices, all_work=smaller.work * slices)
         if (plan.work + _STEP_WORK * plan.length) * slices > most_work:

@@ -29,7 +29,7 @@ def of_query(case: Case, names: Any, order: Order, most: int) -> Working:
     targets = model.numbers(names)
     answer = exact.query(case, targets)
     window, size = exact.left_open(model, targets)
-    plan = Elimination(case, case.prepare(window, each=size, order=order), most)
+    plan = Elimination(case, case.prepare(window, each=size, order=order, reducible=True), most)
     title = question(listing(model.variables[v].name for v in targets), describe(case))
     pruned = _pruned(case, plan.tables, set(case.ancestral(targets)))
     conclusion = f"Normalising {plan.factors[-1].name} gives {title}"
@@ -65,7 +65,7 @@ def _of_findings(case: Case, order: Order, most: int) -> Calculation:
     seen = {v: state for v, state in case.hard.items() if v not in cut}
     setting = Case(model, {v: case.hard[v] for v in case.cut}, case.cut)
     title = question(describe(replace(case, hard=seen, cut=())), describe(setting))
-    prepared = case.prepare(whole=True, order=order)
+    prepared = case.prepare(whole=True, order=order, reducible=True)
     log_value = float(run(*prepared).log_z[0]) + case.log_scale()
     needed = [v for v in case.ancestral(case.measured) if v < len(model.nodes)]
     pruned = _pruned(case, set(needed), set(needed))
