@@ -1,6 +1,7 @@
 """Expectation-maximisation, for hidden nodes and missing cells."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import partial, reduce
 
@@ -8,9 +9,10 @@ import numpy as np
 
 from bayesgraph.data import Rows
 from bayesgraph.data.chunks import add
-from bayesgraph.errors import ImpossibleEvidenceError, ModelError, listing, warn
+from bayesgraph.errors import BayesGraphError, ImpossibleEvidenceError, ModelError, listing, warn
 from bayesgraph.inference.interface import Solver
 from bayesgraph.inference.solver import solver_for
+from bayesgraph.learning.parameters.anderson import Trail
 from bayesgraph.learning.parameters.counted_data import Sample
 from bayesgraph.learning.parameters.em_starts import Starts
 from bayesgraph.learning.parameters.problem import Problem, Smoothings
@@ -26,7 +28,7 @@ ROUGH_TOL = 1e-6  # every start runs to this tolerance, and only the best goes o
 _INNER_ROUNDS = 10  # of an M-step that is itself a search
 _LOYALTY = 0.5  # nats by which another start must beat the network's own numbers
 _WARMING_ROUNDS = 12
-_STRIDE = 4.0  # the factor by which the longest leap grows when it pays, and shrinks when not
+_PLAIN_ROUNDS = 5  # before the first leap
 
 
 @dataclass(frozen=True)
@@ -65,10 +67,12 @@ class Climb:
     expected: Statistics = field(default_factory=dict)
     log_likelihood: float = 0.0
     objective: list[float] = field(default_factory=list)
-    reach: float = _STRIDE  # the longest leap, in rounds
+    leapt: int = 0  # the length of `objective` after the last leap
 
     def settled(self, gain: float) -> bool:
         """Tell whether the last round gained less than `gain`, and no more than the one before."""
+        if self.leapt and len(self.objective) < self.leapt + 2:  # a leap tells nothing of that
+            return False
         gains = np.diff(self.objective[-3:])
         # Gains that are small but growing mean that EM is leaving a saddle.
         return bool(gain and len(gains) and gains[-1] < gain and gains[-1] <= max(gains[0], 0))
@@ -143,43 +147,30 @@ class EM:
         """Alternate the two steps until a round gains less than `gain`, or `rounds` are done."""
         if not climb.objective:
             self.expect(climb, self.open)
-        trail: list[tuple[Node, ...]] = []
+        trail = Trail(self.open)
         while len(climb.objective) <= rounds and not climb.settled(gain):
-            if len(trail) == 3:
-                self._leap(climb, trail)
-                trail = [climb.nodes]
-                continue
+            before, done = climb.nodes, len(climb.objective) - 1
             self.maximise(climb)
-            self.expect(climb, self.open if len(climb.objective) < self.max_iter else [])
-            trail += [climb.nodes] if gain and self.factors else []
+            if gain and done:
+                trail.add(before, climb.nodes)
+            moving = done >= _PLAIN_ROUNDS and climb.objective[-1] - climb.objective[-2] >= gain
+            if not (moving and self._leapt(climb, trail)):
+                self.expect(climb, self.open if len(climb.objective) < self.max_iter else [])
             bar.advance()
         return climb
 
-    def _leap(self, climb: Climb, trail: list[tuple[Node, ...]]) -> None:
-        """Go on along the last two rounds, if that gains: SQUAREM (Varadhan and Roland, 2008).
-
-        The rate at which the steps shrink is read from their gains, which have no units.
-        """
-        first, second = np.diff(climb.objective[-3:])
-        rate = np.sqrt(second / first) if 0 < second < first else 1.0
-        step = 1 / max(1 - rate, 1 / climb.reach)
-        shares = np.array([(1 - step) ** 2, 2 * step * (1 - step), step**2])
-        nodes = (
-            own[-1]
-            if own[-1].name in self.problem.held
-            else replace(own[-1], cpd=own[-1].form.blended([n.form for n in own], shares))
-            for own in zip(*trail, strict=True)
-        )
-        self.expect(trial := Climb(tuple(nodes), climb.smoothings), self.open)
-        for _ in range(2):  # which take out what the leap has added in the quick directions
-            self.maximise(trial)
+    def _leapt(self, climb: Climb, trail: Trail) -> bool:
+        """Take the E-step at the trail's guess, and stay there only if that gains."""
+        with np.errstate(all="ignore"):
+            if (nodes := trail.guess()) is None:
+                return False
+        with suppress(BayesGraphError), np.errstate(all="ignore"):  # a guess may be wild
+            trial = replace(climb, nodes=nodes, objective=[*climb.objective])
             self.expect(trial, self.open)
-        if trial.objective[-1] > climb.objective[-1]:
-            trial.objective = [*climb.objective, trial.objective[-1]]
-            trial.reach = max(climb.reach, _STRIDE * step)
-            vars(climb).update(vars(trial))
-        else:
-            climb.reach = max(step / _STRIDE, 2.0)
+            if climb.objective[-1] < trial.objective[-1] < np.inf:
+                vars(climb).update(vars(trial), leapt=len(trial.objective))
+        trail.judge(gained := climb.nodes is nodes)
+        return gained
 
     def maximise(self, climb: Climb) -> None:
         """The M-step."""

@@ -183,3 +183,15 @@ def test_a_row_that_fixed_tables_rule_out_is_named():
     data = pd.DataFrame({"X": list("aab"), "Y": list("abb")}, index=[10, 20, 30])
     with pytest.raises(bg.ImpossibleEvidenceError, match="Row 20"):
         bg.fit(net, data, hidden=["Z"], fixed=["X", "Y"])
+
+
+def test_a_parent_that_is_nearly_all_gaps_does_not_make_em_crawl():
+    """With gaps in A alone, the maximum is P(B) from all the rows and P(A | B) from the rest."""
+    counts = {("a", "x"): 7, ("a", "y"): 2, ("b", "x"): 3, ("b", "y"): 8}
+    counts |= {(None, "x"): 14_000, (None, "y"): 6_000}
+    data = pd.DataFrame([(*cell, n) for cell, n in counts.items()], columns=["A", "B", "N"])
+    net = bg.fit("A -> B", data, prior=0, weights="N", tol=1e-14)
+    assert net.report.converged and net.report.rounds < 150  # plain rounds shrink by 0.999
+    assert min(np.diff(net.report.objective)) > -1e-9
+    share = 14_010 / 20_020
+    assert net.table("A")[0] == pytest.approx(0.7 * share + 0.2 * (1 - share), abs=1e-3)
