@@ -76,6 +76,9 @@ def _rewritten(net: Any, module: Any, path: str) -> bytes | None:
         return None
     if not hasattr(module, "write"):
         return None
+    unmoved = (net.variables, net.positions) == (origin.held.variables, origin.held.positions)
+    if unmoved and _is_as_written(module, origin):  # there is nothing of the user's to merge into
+        return module.write(net)
     coding = _Coding(origin.data, module)
     try:
         file = _file(module, coding.text, origin.held)
@@ -93,6 +96,12 @@ def _rewritten(net: Any, module: Any, path: str) -> bytes | None:
             if (state := attempt(step, state, lambda: net))[2] == goal:
                 return coding.encode(state[0])
     return None
+
+
+def _is_as_written(module: Any, origin: Origin) -> bool:
+    with suppress(ModelError), warnings.catch_warnings(action="ignore"):
+        return module.write(origin.held) == origin.data
+    return False
 
 
 def _renamed(origin: Origin) -> Any:

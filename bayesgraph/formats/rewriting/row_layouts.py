@@ -132,7 +132,7 @@ def _table_row(mine: Any, before: Any, after: Any, old: InFamily, new: InFamily)
                 else number
                 for (cell, number), kept in zip(spelt, same, strict=True)
             ]
-            if read_rows(family, [Entry((), row, ())], str)[0].tolist() == after:
+            if row == after or read_rows(family, [Entry((), row, ())], str)[0].tolist() == after:
                 after = row
                 break
     return dict(zip(states, after, strict=True)) if named else after

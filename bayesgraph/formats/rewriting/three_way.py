@@ -208,6 +208,8 @@ def _paired(one: Part, other: Part, in_order: bool) -> dict[Part, Part]:
     sizes = (len(part.key) for side in sides for part in side if part.key)
     size = min(sizes, default=0) if one.is_list else None
     for fold in (False, True):  # a reader takes keys in any letter case
+        if not all(sides):
+            break
         first, second = (_keyed(side, size, fold) for side in sides)
         pairs |= {part: second[key] for key, part in first.items() if key in second}
         taken = {*pairs, *pairs.values()}
