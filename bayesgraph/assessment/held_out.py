@@ -108,7 +108,8 @@ def by_node(net: Network, rows: Rows) -> dict[str, float]:
         lacking = np.zeros(rows.size, bool)
         for parent in node.parents:
             lacking |= rows.gaps(parent) if parent in rows.columns else True
-        if (some := rows.take(lacking & ~rows.gaps(name))).size:
+        if (lacking := lacking & ~rows.gaps(name)).any():
+            some = rows.take(lacking)
             before, after = (
                 net.model.log_likelihoods(some.select(own)) for own in ([*found], [*found, name])
             )
