@@ -146,6 +146,10 @@ class Solver(Numbering):
         """Differentiate P(event | evidence) by every probability in the network."""
         raise self.refusal("sensitivity analysis")
 
+    def nearby(self, evidence: Evidence, event: Evidence) -> Any:
+        """Return a quick way to a numerical P(event | evidence) as one node changes, or None."""
+        return None
+
     def swept(
         self, evidence: Evidence, target: Any, tables: Mapping[int, np.ndarray], rows: int
     ) -> np.ndarray | float:
