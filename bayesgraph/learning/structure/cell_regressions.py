@@ -1,6 +1,7 @@
 """What a measurement gains by a regression of its own in each cell of its labelled parents."""
 
 from functools import partial
+from itertools import pairwise
 from math import log
 from typing import NamedTuple
 
@@ -11,14 +12,16 @@ from bayesgraph.learning.structure.column_terms import Measurement
 from bayesgraph.learning.structure.regressions import push
 from bayesgraph.learning.structure.search_table import Table
 from bayesgraph.learning.structure.term_products import RIDGE, Gram
-from bayesgraph.runtime.jit import kernel
+from bayesgraph.runtime.jit import kernel, routine
 from bayesgraph.runtime.settings import limits
+from bayesgraph.runtime.threads import map_blocks, row_blocks
 
 _ROWS_A_CELL = 10  # on average, for each parameter
 _MOST_CELLS = 256
 _MOST_SHARED = 64  # measurements, for all families with the same cells to share one set of sums
 _PRIOR_ROWS = 2.0  # how much the pooled variance counts in a cell's own
 _BATCH_SUMS = 1 << 22
+_BLOCK_WORK = 1e7  # products: some milliseconds, for one thread
 
 
 class _Columns(NamedTuple):
@@ -83,16 +86,15 @@ class CellRegressions:
         if self._bytes > limits.memory / 16:
             self._kept, self._bytes = {}, 0
         if new := {key: at for at, key in enumerate(keys) if key not in self._kept}:
-            requests = [
-                (
-                    labels[at][labels[at] >= 0],
-                    self._all if self._shared else np.append(0, terms[at][terms[at] > 0]),
-                )
-                for at in new.values()
-            ]
-            sums = self._parts.total(partial(_sums, self._sizes, requests))
-            self._kept.update(zip(new, sums, strict=True))
-            self._bytes += sum(each.nbytes + 200 for each in sums)
+            some = list(new.values())
+            summed = np.tile(self._all[1:], (len(some), 1)) if self._shared else terms[some]
+            cells = np.append(self._sizes, 1)[labels[some]].prod(axis=1)
+            widths = 1 + (summed > 0).sum(axis=1)
+            ends = np.append(0, (cells * widths**2).cumsum())
+            sums = self._parts.total(partial(_sums, self._sizes, labels[some], summed, ends))
+            for key, (start, end), width in zip(new, pairwise(ends.tolist()), widths, strict=True):
+                self._kept[key] = sums[start:end].reshape(-1, width, width)
+            self._bytes += sums.nbytes + 200 * len(some)
         own = self._terms[families]
         places = own if self._shared else (own > 0) + (own[:, :, None] < terms[:, None]).sum(axis=2)
         places = np.where(own > 0, places, 0)
@@ -119,15 +121,43 @@ def _fourth_powers(means: np.ndarray, sds: np.ndarray, part: _Columns) -> np.nda
 
 
 def _sums(
-    sizes: np.ndarray, requests: list[tuple[np.ndarray, np.ndarray]], part: _Columns
-) -> list[np.ndarray]:
-    found = [np.zeros((sizes[labels].prod(), len(terms), len(terms))) for labels, terms in requests]
-    for (labels, terms), sums in zip(requests, found, strict=True):
-        _add_products.sized(len(part.weights) * len(terms) ** 2)(*part, sizes, labels, terms, sums)
-    return found
+    sizes: np.ndarray, labels: np.ndarray, terms: np.ndarray, ends: np.ndarray, part: _Columns
+) -> np.ndarray:
+    """Return the sums of each row of `labels` and `terms`, end to end."""
+    sums, work = np.zeros(ends[-1]), len(part.weights) * (terms[0].astype(bool).sum() + 1) ** 2
+    run = _add_each.sized(work * len(terms))
+
+    def add(own: slice) -> None:
+        run(*part, sizes, labels[own], terms[own], ends[own.start : own.stop + 1], sums)
+
+    map_blocks(add, row_blocks(len(terms), 1 + int(_BLOCK_WORK // (work + 1))), "Scoring")
+    return sums
 
 
-@kernel(fastmath={"contract", "reassoc"})
+@kernel()
+def _add_each(
+    codes: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+    sizes: np.ndarray,
+    labels: np.ndarray,
+    terms: np.ndarray,
+    ends: np.ndarray,
+    sums: np.ndarray,
+) -> None:
+    """A row of `labels` ends in spare slots of -1. One of `terms` ends in 0s, and lacks term 0."""
+    own = np.zeros(terms.shape[1] + 1, np.int64)
+    for at in range(len(terms)):
+        count, width = 0, 1
+        for label in labels[at]:
+            count += label >= 0
+        for term in terms[at]:
+            own[width], width = term, width + (term > 0)
+        into = sums[ends[at] : ends[at + 1]].reshape((-1, width, width))
+        _add_products(codes, values, weights, sizes, labels[at, :count], own[:width], into)
+
+
+@routine(fastmath={"contract", "reassoc"})
 def _add_products(
     codes: np.ndarray,
     values: np.ndarray,
@@ -141,7 +171,7 @@ def _add_products(
 
     A block of rows is first sorted by cell, so that each sum runs along neighbouring numbers.
     """
-    block, spare = 2048, len(sums)
+    block, spare = min(2048, len(weights) + 1), len(sums)
     cells, ends = np.empty(block, np.int64), np.empty(spare + 2, np.int64)
     lined, weighed = np.empty((len(terms), block + 8)), np.empty(block)
     for top in range(0, len(weights), block):

@@ -16,9 +16,11 @@ from bayesgraph.learning.structure.regressions import push, room
 from bayesgraph.learning.structure.search_table import Table, rng_for
 from bayesgraph.learning.structure.term_products import Design, Gram
 from bayesgraph.runtime.jit import kernel, routine
+from bayesgraph.runtime.threads import map_blocks, row_blocks
 
 _LEAST_ROWS, _SHARE, _MOST_CELLS = 4096, 1 / 16, 1 << 22  # of the sample
 _MOST_KEPT = 1 << 18
+_BLOCK_ROWS = 1 << 17  # of families times rows: some milliseconds, for one thread
 
 
 class Discriminants:
@@ -54,7 +56,9 @@ class Discriminants:
             found, some = np.empty(len(new)), families[list(new.values())]
             run = _correct.sized(10 * some.size * len(self._weights))
             sample = self._values, self._classes, self._weights
-            run(design, self._gram.means, self._gram.sds, *sample, some, found)
+            given = design, self._gram.means, self._gram.sds, *sample
+            blocks = row_blocks(len(some), 1 + _BLOCK_ROWS // len(self._weights))
+            map_blocks(lambda own: run(*given, some[own], found[own]), blocks, "Scoring")
             self._kept.update(zip(new, found.tolist(), strict=True))
         return np.array([self._kept[key] for key in keys])
 
@@ -144,7 +148,7 @@ def _correct(
                     offsets[state] += shift * shift / 2
                     for r in range(count):
                         logs[state, r] -= shift * errors[r]
-        tally, total, rows = np.zeros((span, states + 1)), 0.0, 0.0
+        tally, total, rows, product = np.zeros((span, states + 1)), 0.0, 0.0, 1.0
         for r in range(count):
             tally[cells[r], max(classes[child, r], 0)] += used[r]
             tally[cells[r], states] += used[r]
@@ -157,8 +161,14 @@ def _correct(
                 for state in range(states):
                     below = logs[state, r] - top
                     mixed += tally[own, state] * (exp(below) if below < 0 else 1.0)
-                total += used[r] * (ratios[r] + constant - top - log(mixed / tally[own, states]))
-                rows += used[r]
+                total, rows = total + used[r] * (ratios[r] + constant - top), rows + used[r]
+                # A product spares a logarithm a row.
+                if used[r] == 1 and product > 1e-200:
+                    product *= mixed / tally[own, states]
+                else:
+                    total -= used[r] * log(mixed / tally[own, states]) + log(product)
+                    product = 1.0
+        total -= log(product)
         scale = design.rows / max(rows, 1)
         # Each parent must beat the chance of the sample, and of being judged on other rows.
         sampling = (families[at, :-1] < len(sizes)).sum() * sqrt(max(scale - 1, 0)) / 2

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from bayesgraph.runtime.jit import kernel
+from bayesgraph.runtime.jit import kernel, routine
 from bayesgraph.runtime.progress import Progress
 
 _MOST_ROUNDS, _SETTLED = 50, 2e-3
@@ -49,6 +49,7 @@ def expected_products(
     terms -= mean[:, None]
     terms[gaps] = 0
     which, spread = np.flatnonzero(gaps.any(axis=0)), np.zeros_like(precision)
+    which = which[np.lexsort(np.packbits(gaps[:, which], axis=0))]
     missing, pulls = np.ascontiguousarray(gaps.T[which]), terms.T[which] @ precision
     work = (missing.sum(axis=1) ** 3 + len(mean)).sum()
     _condition.sized(work)(precision, missing, roots[which] ** 2, pulls, spread)
@@ -70,43 +71,75 @@ def _condition(
     """Give each row's gaps their conditional mean, and add their covariance to `spread`.
 
     `missing` and `pulls` have axes (row, term). `pulls` comes as the precision times the row, with
-    0 for a gap, and leaves with the means at the gaps. Their covariance is the inverse of their
-    own block of the precision, L L', and `root` is the inverse of L.
+    0 for a gap, and leaves with the means at the gaps. A run of rows with the same gaps shares
+    their covariance.
     """
     size = len(precision)
-    gaps, root = np.empty(size, np.uint64), np.zeros((size, size))
-    lower, mean = np.empty(size), np.empty(size)
-    for row in range(len(missing)):
-        count = 0
+    gaps, root, own = np.empty(size, np.uint64), np.zeros((size, size)), np.empty((size, size))
+    lower, pull = np.empty(size), np.empty(size)
+    first = 0
+    while first < len(missing):
+        count, last, weight = 0, first + 1, weights[first]
         for term in range(size):
             gaps[count] = term
-            count += int(missing[row, term])
+            count += int(missing[first, term])
+        while last < len(missing) and _are_equal(missing[last], missing[first]):
+            last, weight = last + 1, weight + weights[last]
+        _invert_block(precision, gaps[:count], root, lower, pull, own)
         for i in range(count):
-            pivot = precision[gaps[i], gaps[i]]
-            for j in range(i):
-                mean[j] = precision[gaps[i], gaps[j]]
-            for j in range(i):
+            for j in range(count):
+                spread[gaps[i], gaps[j]] += weight * own[i, j]
+        for row in range(first, last):
+            for i in range(count):
+                pull[i] = pulls[row, gaps[i]]
+            for i in range(count):
                 total = 0.0
-                for k in range(j + 1):
-                    total += root[j, k] * mean[k]
-                lower[j], pivot = total, pivot - total * total
-            root[i, i] = scale = max(pivot, 1e-14 * precision[gaps[i], gaps[i]]) ** -0.5
-            # The upper triangle mirrors the lower, so that every sum runs along a row.
-            for j in range(i):
-                total = 0.0
-                for k in range(np.uint64(j), np.uint64(i)):
-                    total += lower[k] * root[j, k]
-                root[i, j] = root[j, i] = -total * scale
-        mean[:count] = 0
-        for i in range(count):
-            for j in range(i + 1):
-                total = 0.0
-                for k in range(np.uint64(i), np.uint64(count)):
-                    total += root[i, k] * root[j, k]
-                spread[gaps[i], gaps[j]] += weights[row] * total
-                mean[i] -= total * pulls[row, gaps[j]]
-                if j < i:
-                    spread[gaps[j], gaps[i]] += weights[row] * total
-                    mean[j] -= total * pulls[row, gaps[i]]
-        for i in range(count):
-            pulls[row, gaps[i]] = mean[i]
+                for j in range(count):
+                    total -= own[i, j] * pull[j]
+                pulls[row, gaps[i]] = total
+        first = last
+
+
+@routine(_nrt=False)
+def _are_equal(one: np.ndarray, other: np.ndarray) -> bool:
+    differences = 0
+    for i in range(len(one)):
+        differences += one[i] != other[i]
+    return differences == 0
+
+
+@routine(_nrt=False, fastmath={"contract", "reassoc"})
+def _invert_block(
+    precision: np.ndarray,
+    gaps: np.ndarray,
+    root: np.ndarray,
+    lower: np.ndarray,
+    line: np.ndarray,
+    inverse: np.ndarray,
+) -> None:
+    """Fill the corner of `inverse` from the gaps' block of the precision, L L'.
+
+    `root` becomes the inverse of L. `lower` and `line` are room for a row each.
+    """
+    for i in range(len(gaps)):
+        pivot = precision[gaps[i], gaps[i]]
+        for j in range(i):
+            line[j] = precision[gaps[i], gaps[j]]
+        for j in range(i):
+            total = 0.0
+            for k in range(j + 1):
+                total += root[j, k] * line[k]
+            lower[j], pivot = total, pivot - total * total
+        root[i, i] = scale = max(pivot, 1e-14 * precision[gaps[i], gaps[i]]) ** -0.5
+        # The upper triangle mirrors the lower, so that every sum runs along a row.
+        for j in range(i):
+            total = 0.0
+            for k in range(np.uint64(j), np.uint64(i)):
+                total += lower[k] * root[j, k]
+            root[i, j] = root[j, i] = -total * scale
+    for i in range(len(gaps)):
+        for j in range(i + 1):
+            total = 0.0
+            for k in range(np.uint64(i), np.uint64(len(gaps))):
+                total += root[i, k] * root[j, k]
+            inverse[i, j] = inverse[j, i] = total
