@@ -143,7 +143,7 @@ class Enquiry:
                 f" The network's variables: {listing(own.name for own in variables)}"
             )
         sequences = Sequences.of(frame, self.timing)
-        refuse_near_misses(spare, [own.name for own in variables if own.name in absent])
+        refuse_near_misses(spare, absent)
         return frame, sequences, self.encoded(frame)
 
     @property

@@ -40,15 +40,17 @@ class Following:
         self.panel, self.begin, self._programs = panel, begin, dict[Any, Any]()
         self.roles, joined = panel.roles(asked)
         groups = {v: {v} for v in np.flatnonzero(self.roles.max(1, initial=-9) >= WEIGHED).tolist()}
-        ties = [*np.argwhere(joined).tolist(), *([v for v, _ in own.slots] for own in beliefs)]
+        ties = [*joined.tolist(), *([v for v, _ in own.slots] for own in beliefs)]
         for tie in ties:
-            groups |= dict.fromkeys(whole := set().union(*map(groups.__getitem__, tie)), whole)
+            whole = max((groups[v] for v in tie), key=len)
+            for v in [v for u in tie if groups[u] is not whole for v in groups[u]]:
+                whole.add(v)
+                groups[v] = whole
         self.parts = [
             Part(
                 panel, self.roles, sorted(own), begin, [b for b in beliefs if b.slots[0][0] in own]
             )
-            for v, own in groups.items()
-            if v == min(own)
+            for own in {id(own): own for own in groups.values()}.values()
         ]
 
     def answer(

@@ -100,7 +100,7 @@ class Frontier(TwoPasses):
 
     def __init__(self, part: Part, answers: Answers, mode: int, cache: dict[Any, Any]) -> None:
         super().__init__(part, answers)
-        self.sizes = [len(own.states) for own in self.line.variables]
+        self.sizes = self.line.sizes
         if not all(self.sizes[v] for v in part.live):
             raise Unsuited
         probes = tuple(v for v in part.members if v in answers.tables)

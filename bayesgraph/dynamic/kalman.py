@@ -54,19 +54,16 @@ class Kalman(TwoPasses):
         self.slots = {slot: at for at, slot in enumerate([*lags, *((v, 0) for v in live)])}
         self.carried = np.array([self.slots[v, lag - 1] for v, lag in lags], np.int64)
         used: dict[int, dict[Slot, None]] = {v: {} for v in members}
-        for rule in line.rules:
-            used.get(rule.v, {}).update((s, None) for s in rule.family[:-1] if s in self.slots)
+        for rule in (line.rules[r] for v in members for r in line.numbers[v]):
+            used[rule.v].update((s, None) for s in rule.family[:-1] if s in self.slots)
         self.links = {link: at for at, link in enumerate((v, s) for v in used for s in used[v])}
         self.starts = np.cumsum([0, *map(len, used.values())])
-        places = np.full(len(line.variables), -1)
-        places[members] = np.arange(len(members))
-        self.orders = (own := places[line.orders])[own >= 0].reshape(len(own), -1)
+        self.orders = np.ascontiguousarray(line.orders_of(members))
         # A leaf's belief and a node's statistics are made from those of the live parents.
         asked = [v for v in members if answers.counted or v in answers.tables]
         leaves = (v for v in asked if answers.counted or (self.roles[v] == LEAF).any())
         shown = [*((v, 0) for v in asked if v in live), *(s for v in leaves for s in used[v])]
         self.shown = {slot: at for at, slot in enumerate(dict.fromkeys(shown))}
-        self.rules = {v: [r for r, own in enumerate(line.rules) if own.v == v] for v in members}
         self.gappy = {v for v in live if self.panel.known(v).any()}  # the others are always live
         self.findings = sum(bool((self.roles[v] == WEIGHED).any()) for v in members)
         width = len(self.slots) + 2
@@ -102,7 +99,7 @@ class Kalman(TwoPasses):
     def _groups(self, v: int, steps: np.ndarray) -> Iterator[_Group]:
         roles, numbers = np.minimum(self.roles[v, span(steps)], 0), self.panel.rules[v, span(steps)]
         active = roles >= WEIGHED
-        for number in self.rules[v]:
+        for number in self.line.numbers[v]:
             rule, some = self.line.rules[number], np.flatnonzero(active & (numbers == number))
             if not len(some):
                 continue

@@ -18,6 +18,7 @@ from bayesgraph.dynamic.two_passes import Belief
 from bayesgraph.errors import DataError
 from bayesgraph.inference.evidence import items_of
 from bayesgraph.runtime.arguments import generator, whole
+from bayesgraph.runtime.memory import require_memory
 
 
 class OnlineFilter:
@@ -54,6 +55,9 @@ class OnlineFilter:
     ) -> Any:
         """Return the beliefs about the next steps, as `DynamicNetwork.forecast` does."""
         steps, enquiry = whole("steps", steps), replace(self._enquiry, do=do, seed=self.steps)
+        require_memory(
+            64 * steps * len(self._recent), f"Looking {steps:,} steps on", "Look less far"
+        )
         return self._advance(enquiry, steps, self._shown(given, steps), level, False)
 
     def _shown(self, given: Any, steps: int) -> dict[int, np.ndarray]:

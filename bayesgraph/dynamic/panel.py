@@ -79,7 +79,7 @@ class Panel:
         column = self.columns[v][steps]
         return column == column if column.dtype.kind == "f" else column >= 0
 
-    def working(self, v: int, steps: np.ndarray) -> np.ndarray:
+    def working(self, v: int, steps: Any) -> np.ndarray:
         """Return a variable's states at some steps, or its values on their working scale."""
         return self.line.variables[v].working(self.columns[v][steps])
 
@@ -96,7 +96,7 @@ class Panel:
                 yield int(r), steps if low == high else steps[rules == r]
 
     def roles(self, asked: Mapping[int, tuple[Any, int]] = {}) -> tuple[np.ndarray, np.ndarray]:
-        """Return each cell's role (variable, step), and whether v has a live parent u, at [v, u].
+        """Return each cell's role (variable, step), and the pairs of a child and a live parent.
 
         `asked` gives some variables the steps at which their gaps matter, and the least role there.
         """
@@ -106,11 +106,12 @@ class Panel:
             if v in asked:
                 steps, role = asked[v]
                 own[steps] = np.where(own[steps] == IDLE, np.asarray(role, np.int16), own[steps])
-        joined, (starts, slots) = np.zeros((len(roles), len(roles)), bool), self.line.links
+        starts, slots = self.line.links
+        children = np.full(len(slots), -1)
         if (roles != KNOWN).any():
             run = _pass_back.sized(2 * self.size * (len(slots) + len(roles)))
-            run(self.line.orders, self.ages, self.rules, starts, slots, roles, joined)
-        return roles, joined
+            run(self.line.orders, self.ages, self.rules, starts, slots, roles, children)
+        return roles, np.column_stack([children, slots[:, 0]])[children >= 0]
 
 
 def gap(variable: Any) -> Any:
@@ -153,11 +154,12 @@ def _pass_back(
     starts: np.ndarray,
     slots: np.ndarray,
     roles: np.ndarray,
-    joined: np.ndarray,
+    children: np.ndarray,
 ) -> None:
     """Make live every unknown parent of a cell that matters. Children are visited before parents.
 
-    In: `roles` (variable, step) of IDLE, KNOWN, WANTED or live. Out: those, and `joined`.
+    In: `roles` (variable, step) of IDLE, KNOWN, WANTED or live. Out: those, and in `children`
+    the variable of each link whose parent is ever live.
     """
     at = np.uint64  # unsigned indices spare the test for a negative one
     for t in range(len(ages) - 1, -1, -1):
@@ -171,5 +173,5 @@ def _pass_back(
                 u, lag = at(slots[at(link), 0]), slots[at(link), 1]
                 before = roles[u, at(t - lag)]
                 if before != KNOWN and before != WEIGHED:
-                    roles[u, at(t - lag)], joined[v, u] = max(before, lag), True
+                    roles[u, at(t - lag)], children[at(link)] = max(before, lag), v
                     roles[v, now] = role + 2 if role < WEIGHED else role

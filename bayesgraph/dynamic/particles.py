@@ -73,10 +73,11 @@ def follow(
         cells |= zip(
             ((v, part.begin - lag) for v, lag in belief.slots), belief.draw(scores), strict=True
         )
-    logs, fewest, members = np.full(count, -np.log(count)), float(count), set(part.members)
+    logs, fewest = np.full(count, -np.log(count)), float(count)
+    orders = np.take(part.members, line.orders_of(part.members)).tolist()
     with Progress("Following particles", len(busy)) as bar:
         for t in busy.tolist():
-            for v in filter(members.__contains__, line.orders[panel.ages[t]].tolist()):
+            for v in orders[panel.ages[t]]:
                 if roles[v, t] < WEIGHED or panel.rules[v, t] == NO_RULE:
                     continue
                 rule = line.rules[panel.rules[v, t]]

@@ -81,8 +81,7 @@ class Programs:
         key = (*numbers.items(), None, *lives.items(), self.probes)
         if (found := line.plans.get(key)) is None:
             rules = {v: (r, line.rules[r]) for v, r in numbers.items() if r != NO_RULE}
-            sizes = [len(own.states) for own in line.variables]
-            found = plan_step(rules, lives, sizes, self.probes, self.jobs)
+            found = plan_step(rules, lives, line.sizes, self.probes, self.jobs)
             if len(line.plans) < _MOST_PLANS and len(found.offsets) < _MOST_OFFSETS:
                 line.plans[key] = found
         return found

@@ -52,7 +52,7 @@ class Timeline:
 
     def __init__(self, net: DynamicDefinition) -> None:
         self.variables = [node.variable for node in net.nodes]
-        self.lookup = net.lookup
+        self.sizes, self.lookup = [len(own.states) for own in self.variables], net.lookup
         self.static = [net.lookup.exact[name] for name in net.static]
         self.lags = max(net.lags, bool(net.static))
         self.rules: list[Rule] = []
@@ -70,6 +70,22 @@ class Timeline:
         self.orders = np.array([[*map(number, net.order(age))] for age in range(self.lags + 1)])
         self.plans: dict[Any, Any] = {}  # what solvers have worked out from the structure alone
         self.factors: dict[Any, Any] = {}  # and from the numbers
+
+    @cached_property
+    def numbers(self) -> list[list[int]]:
+        """The numbers of each variable's rules."""
+        found: list[list[int]] = [[] for _ in self.variables]
+        for r, rule in enumerate(self.rules):
+            found[rule.v].append(r)
+        return found
+
+    def orders_of(self, members: Sequence[int]) -> np.ndarray:
+        """Return the places in `members` (age, turn) that put parents first."""
+        return self._turns[:, members].argsort(axis=1)
+
+    @cached_property
+    def _turns(self) -> np.ndarray:
+        return self.orders.argsort(axis=1)
 
     @cached_property
     def links(self) -> tuple[np.ndarray, np.ndarray]:
@@ -90,7 +106,8 @@ class Timeline:
         other = copy(self)
         other.rules = [*self.rules, Rule(v, node, ((v, 0),))]
         other.plans, other.factors = {}, {}
-        vars(other).pop("links", None)
+        for stale in "links", "numbers":
+            vars(other).pop(stale, None)
         return other
 
     def __getstate__(self) -> dict[str, Any]:

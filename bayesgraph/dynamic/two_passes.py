@@ -98,7 +98,9 @@ class TwoPasses(ABC):
     @property
     def asked(self) -> bool:
         """Whether more than the likelihood is wanted of the part."""
-        return bool(self.answers.counted or self.answers.tables.keys() & self.part.members)
+        return bool(
+            self.answers.counted or any(v in self.answers.tables for v in self.part.members)
+        )
 
     def run(self, smooth: bool) -> list[Belief]:
         """Fill in the answers, and return what is believed after the last step."""

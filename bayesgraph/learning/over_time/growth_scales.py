@@ -27,7 +27,7 @@ _MOST_ZEROS = 0.05  # on a greater share, the density would only spike
 Scales = Mapping[str, Transform]
 
 
-def with_scales(problem: Problem, windows: Chunks, lags: Mapping[str, tuple[str, int]]) -> Problem:
+def with_scales(problem: Problem, windows: Chunks, lags: Collection[str]) -> Problem:
     """Return a sheet's problem with a transform on each bare, lagged measurement that needs one."""
     base = lambda name: problem.aliases.get(name, name)  # noqa: E731
     taken = {
@@ -36,7 +36,10 @@ def with_scales(problem: Problem, windows: Chunks, lags: Mapping[str, tuple[str,
         if node.cpd is not None or any(own in problem.hidden for own in node.family)
         for name in node.family
     }
-    lagged = (problem.variables[own] for own in dict.fromkeys(map(base, lags)))
+    pasts: dict[str, list[str]] = {}
+    for lag in lags:
+        pasts.setdefault(base(lag), []).append(lag)
+    lagged = map(problem.variables.__getitem__, pasts)
     free = [v.name for v in lagged if v.continuous and not v.transform and v.name not in taken]
     if not free:
         return problem
@@ -45,11 +48,11 @@ def with_scales(problem: Problem, windows: Chunks, lags: Mapping[str, tuple[str,
     families: dict[str, list[Sequence[str]]] = {name: [] for name in free}
     for node in problem.nodes:
         if node.variable.continuous and node.name not in problem.aliases:
-            for name in families.keys() & map(base, node.family):
+            for name in filter(families.__contains__, set(map(base, node.family))):
                 families[name].append(node.family)
     scales = {}
     for name in (own for own in free if own not in excerpt.signed):
-        past = [(*(own for own in lags if lags[own][0] == name), name)]
+        past = [(*pasts[name], name)]
         tried = ((lines.fit(past, {name: own}), own) for own in _widths(rows, name))
         best, transform = max(tried, key=lambda pair: pair[0], default=(-inf, None))
         if transform and best > lines.fit(past, {}) + _WORTH:

@@ -42,8 +42,8 @@ class TiedFit:
         self.data = opened(data, timing, [node.variable for node in net.nodes])
         self.timing = timing._replace(usual=net.every)
         self.firsts = {n.name: name for name, own in net.stages.items() for _, n in own[1:]}
-        spare = (name for name in net.sheet.variables if name not in (*net.variables, *self.firsts))
-        self.lags = {name: net.link(name) for name in spare}
+        present = {*net.variables, *self.firsts}
+        self.lags = {name: net.link(name) for name in net.sheet.variables if name not in present}
         self.bases = self.firsts | {name: base for name, (base, _) in self.lags.items()}
 
     def fitted(
@@ -139,8 +139,9 @@ class TiedFit:
         """
         if not self.prior.rows or not rows:
             return {}
-        free = [r for r in line.rules if r.node.name in self.firsts.keys() - problem.held]
-        shown = {r.node.name for r in free if set(r.node.family).isdisjoint(problem.hidden)}
+        names = self.firsts.keys() - problem.held
+        free = [rule for rule in line.rules if rule.node.name in names]
+        shown = {r.node.name for r in free if not any(n in problem.hidden for n in r.node.family)}
         found = counted.total(methodcaller("typical", shown, 1 / rows)) if shown else {}
         for rule in free:
             node = rule.node

@@ -93,8 +93,8 @@ class Counted:
 
     def unknowns(self) -> tuple[np.ndarray, int]:
         """Return whether each variable is ever live, and 1 if a step passes on too many states."""
-        roles, sizes = self.following.roles, [len(v.states) or 1 for v in self.panel.line.variables]
-        if np.prod(sizes, dtype=float) <= _MOST_STATES:
+        roles, sizes = self.following.roles, [own or 1 for own in self.panel.line.sizes]
+        if np.log2(sizes).sum() <= np.log2(_MOST_STATES):
             return roles.max(axis=1, initial=-1) >= 0, 0
         bits = sum(np.log2(size) * (own > 0) for size, own in zip(sizes, roles, strict=True))
         return roles.max(axis=1, initial=-1) >= 0, int(
