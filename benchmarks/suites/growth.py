@@ -8,16 +8,26 @@ import numpy as np
 import psutil
 
 import bayesgraph as bg
+from bayesgraph.runtime.jit import compiled_at_once
 from benchmarks.harness import SCRATCH, clock
 from benchmarks.results import Result
 from benchmarks.suites import analysis, graph, sampling
+from benchmarks.suites.fault_trees import plant
+from tests.support import linear
+from tests.support.diagrams import maintenance
+from tests.support.dynamic_models import tabled, with_gaps
 from tests.support.networks import chain, random_network, standard, star
 
+RANDOM, AB = np.random.default_rng(0), ["a", "b"]
 SHAPES = {
     "chain": chain,
     "star": star,
     "random": lambda nodes: random_network(0, nodes, 3, (2, 4), 0.1, window=6),
 }
+
+
+def fresh(net):
+    return bg.Network.from_nodes(net.nodes)
 
 
 def node_jobs(net):
@@ -26,17 +36,14 @@ def node_jobs(net):
     rows = net.sample(200, seed=0)
     given = rows.iloc[0, 1::3].to_dict()
 
-    def fresh():
-        return bg.Network.from_nodes(net.nodes)
-
     return {
         "build": lambda: bg.Network(mapping),
         "save": lambda: bg.save(net, path),
         "load": lambda: bg.load(path),
-        "query": lambda: fresh().query(net.variables[0], given),
-        "marginals": lambda: fresh().marginals(given),
-        "most probable": lambda: fresh().most_probable(given=given),
-        "sample": lambda: fresh().sample(200, seed=0),
+        "query": lambda: fresh(net).query(net.variables[0], given),
+        "marginals": lambda: fresh(net).marginals(given),
+        "most probable": lambda: fresh(net).most_probable(given=given),
+        "sample": lambda: fresh(net).sample(200, seed=0),
         "fit": lambda: bg.fit(net.dag, rows, prior=1),
     }
 
@@ -53,6 +60,71 @@ def row_jobs(count):
         "log_likelihood": lambda: net.log_likelihood(gappy),
         "impute": lambda: net.impute(gappy),
     }
+
+
+def newer_node_jobs(size):
+    """Return each newer feature's jobs on so many nodes. Each builds a network, to start cold."""
+    lines, tree = bg.Network(linear.generated("chain", size)), bg.Network(plant(size, 4, -4))
+    plan, top = bg.Network(maintenance(size // 4, observed=True)), {"Top": "failed"}
+    rows, last = lines.sample(200, seed=0), lines.variables[-1]
+    risks = {f"R{at}": {"lognormal": {"mean": 10, "sd": 3}} for at in range(size // 50)}
+    chains = {
+        name: keys
+        for at in range(size // 20)
+        for name, keys in (
+            (f"X{at}", tabled(RANDOM, 2, {f"X{at}@t-1": 2}, states=AB, first=tabled(RANDOM, 2))),
+            (f"Y{at}", tabled(RANDOM, 2, {f"X{at}": 2}, states=AB)),
+        )
+    }
+    log = bg.DynamicNetwork(chains).sample(50, seed=0)
+    return {
+        "measurements: marginals": lambda: fresh(lines).marginals(rows.iloc[0, 5::10].to_dict()),
+        "measurements: fit": lambda: bg.fit(lines.dag, rows),
+        "measurements: sample": lambda: fresh(lines).sample(200, seed=0),
+        "counterfactual": lambda: bg.counterfactual(
+            fresh(lines), last, do={"X0": 1}, given={"X1": 0}
+        ),
+        "gates: probability": lambda: fresh(tree).probability(top),
+        "gates: importance": lambda: bg.importance(fresh(tree), top),
+        "gates: cut sets": lambda: bg.cut_sets(fresh(tree), top, order=2),
+        "formula": lambda: bg.Network(risks | {"Sum": {"formula": " + ".join(risks)}}).query("Sum"),
+        "decide": lambda: bg.decide(fresh(plan)),
+        "evaluate": lambda: bg.evaluate(lines.dag, rows, last, folds=2, forms="plain", workers=1),
+        "report": lambda: bg.report(bg.Network(plant(size // 5, 4, -4))),
+        "time: smooth": lambda: bg.DynamicNetwork(chains).smooth(log.iloc[:, 1::2]),
+        "time: sample": lambda: bg.DynamicNetwork(chains).sample(50, seed=0),
+        "time: fit": lambda: bg.fit(bg.DynamicNetwork(chains), log),
+        "time: unroll": lambda: bg.example("machine_wear").unroll(size // 3),
+    }
+
+
+def newer_row_jobs(count):
+    lines, dbn = bg.Network(linear.generated("random", 10)), bg.example("machine_wear")
+    rows, log = lines.sample(count, seed=0), dbn.sample(20, count // 20, seed=0)
+    gappy, seen = with_gaps(rows, 0, 0.1), log.drop(columns="Wear")
+    keys, once = {"by": "sequence", "time": "step"}, {"max_iter": 2, "tol": 0, "restarts": 1}
+    return {
+        "measurements: fit": lambda: bg.fit(lines.dag, rows),
+        "measurements: EM": lambda: bg.fit(lines.dag, gappy, **once),
+        "measurements: impute": lambda: fresh(lines).impute(gappy),
+        "measurements: learn": lambda: bg.learn_structure(rows),
+        "evaluate": lambda: bg.evaluate(lines.dag, rows, "X9", folds=2, workers=1),
+        "interval": lambda: bg.interval(lines.dag, rows, len, resamples=40, workers=1),
+        "time: smooth": lambda: dbn.smooth(seen, **keys),
+        "time: most probable": lambda: dbn.most_probable(seen, **keys),
+        "time: forecast": lambda: dbn.forecast(seen, steps=3, **keys),
+        "time: EM": lambda: bg.fit(dbn, seen, **once, **keys),
+        "time: learn": lambda: bg.learn_structure(log, lags=1, **keys),
+    }
+
+
+def first_calls(title, jobs, size):
+    """Time one call at each size. Another at the smaller has loaded the modules and kernels."""
+    warm, small, large = jobs(size), jobs(size), jobs(10 * size)
+    with compiled_at_once():
+        for name in small:
+            _, before, after = (clock(own[name]) for own in (warm, small, large))
+            yield Result(title, name, after, note=f"{after / before:.1f}x the time")
 
 
 def cost(job):
@@ -91,6 +163,8 @@ def run():
         small, large = node_jobs(make(2000)), node_jobs(make(20_000))
         yield from compare("From 2,000 nodes to 20,000", label, small, large)
     yield from compare("From 100,000 rows to a million", "alarm", row_jobs(10**5), row_jobs(10**6))
+    yield from first_calls("Ten times the nodes, first call", newer_node_jobs, 500)
+    yield from first_calls("From 20,000 rows to 200,000, first call", newer_row_jobs, 20_000)
     for suite in analysis, graph, sampling:
         yield from suite.growth()
     yield many_queries()
