@@ -194,3 +194,17 @@ def test_with_sharp_rules_among_four_classes_gaps_still_do_better_than_no_featur
     y = (X[list("abcd")].to_numpy() + X[list("efgh")].to_numpy()).argmax(axis=1)
     found = bg.NetworkClassifier().fit(X, y).predict_proba(X.mask(random.random(X.shape) < 0.3))
     assert -np.log(found[np.arange(1000), y]).mean() < np.log(4)
+
+
+@pytest.mark.parametrize("values", [np.linspace(0, 1, 400), [f"c{at}" for at in range(60)]])
+def test_a_column_that_only_one_class_fills_in_does_not_shift_the_answers(values):
+    random = np.random.default_rng(0)
+    ill = random.random(1200) < 0.2
+    X = pd.DataFrame({"x": random.normal(size=1200) + ill, "note": random.choice(values, 1200)})
+    X["note"] = X["note"].where(ill)
+    assert bg.NetworkClassifier().fit(X, ill).predict_proba(X)[:, 1].mean() == pytest.approx(
+        ill.mean(), abs=0.02
+    )
+    assert bg.NetworkRegressor().fit(X, 1.0 * ill).predict(X).mean() == pytest.approx(
+        ill.mean(), abs=0.02
+    )

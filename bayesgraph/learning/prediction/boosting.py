@@ -147,14 +147,16 @@ def _grow(
 
     `codes` has axes (feature, row), `members` (scope, place) with -1 for none, and `tried` (fold,
     feature). The features on any path lie in one scope. A box's value is what it adds to its
-    parent's, shrunk by the `ridge`, and a row stops above a feature that it lacks.
+    parent's, shrunk by the `ridge`. A row that lacks the feature gets the two boxes' mean value,
+    as it will when its gap is summed out. So that mean is the step of all three parts together.
     """
     outputs, folds, rows = scores.shape
     depths, used = sides.shape[1], 0
     sums = np.empty((sizes.max() + 2, 2 * outputs + 1))
-    terms, below = np.empty((rows, 2 * outputs + 1)), np.empty((2, 2 * outputs + 1))
+    terms, below = np.empty((rows, 2 * outputs + 1)), np.empty((3, 2 * outputs + 1))
     hosts, chosen = np.empty(len(sizes), np.int64), below.copy()
     order, spare = np.arange(rows), np.arange(rows)
+    moves, shifts = np.empty((3, outputs)), np.empty(outputs)
     for fold in range(folds):
         for row in range(rows):
             order[row], terms[row, -1] = row, training[fold, row]
@@ -181,34 +183,57 @@ def _grow(
                 continue
             for at in range(start, stop):
                 spare[at] = order[at]
+            _steps(chosen, ridge, moves, shifts)
             end = start
-            for side in range(2):
-                low, high = (cut, sizes[feature]) if side else (0, cut)
-                homes[used], begin = hosts[feature], end
-                for step in range(depth):
-                    for part in range(3):
-                        sides[used, step, part] = sides[box, step, part]
-                last = sides[used, depth]
-                last[0], last[1], last[2] = feature, low, high
+            for side in range(3):
+                low, high = ((0, cut), (cut, sizes[feature]), (-1, 0))[side]
+                begin, gain = end, 0.0
                 for row in spare[start:stop]:
                     if low <= codes[feature, row] < high:
                         order[end] = row
                         end += 1
                 for k in range(outputs):
-                    move = -chosen[side, k] / (chosen[side, outputs + k] + ridge)
-                    move = min(max(move, -_LONGEST), _LONGEST)
-                    values[used, k] = rate * move
+                    value = rate * (moves[side, k] + shifts[k])
                     for row in order[begin:end]:
-                        scores[k, fold, row] += rate * move
-                        terms[row, k] += move * terms[row, outputs + k]
+                        scores[k, fold, row] += value
+                        terms[row, k] += moves[side, k] * terms[row, outputs + k]
                         if not training[fold, row]:
-                            change = rate * move * bends[k, fold, row]
-                            gains[used] -= rate * move * (slopes[k, fold, row] + change / 2)
+                            change = value * bends[k, fold, row]
+                            gain -= value * (slopes[k, fold, row] + change / 2)
                             slopes[k, fold, row] += change
+                if side == 2:  # the gaps have no box
+                    gains[used - 1] += gain
+                    break
+                homes[used], gains[used] = hosts[feature], gain
+                for k in range(outputs):
+                    values[used, k] = rate * (moves[side, k] + shifts[k])
+                for step in range(depth):
+                    for part in range(3):
+                        sides[used, step, part] = sides[box, step, part]
+                last = sides[used, depth]
+                last[0], last[1], last[2] = feature, low, high
                 if depth + 1 < depths and chosen[side, -1] >= 2 * _FEWEST_ROWS:
                     stack.append((used, depth + 1, begin, end))
                 used += 1
     return used
+
+
+@routine()
+def _steps(parts: np.ndarray, ridge: float, moves: np.ndarray, shifts: np.ndarray) -> None:
+    """Set Newton's `moves` (part, output) for two boxes, and their mean for the gaps.
+
+    With the `shifts` added, that mean is the move of all the rows.
+    """
+    outputs, upper = len(shifts), parts[1, -1] / (parts[0, -1] + parts[1, -1])
+    for k in range(outputs):
+        slope = bend = 0.0
+        for side in range(3):
+            slope, bend = slope + parts[side, k], bend + parts[side, outputs + k]
+            move = -parts[side, k] / (parts[side, outputs + k] + ridge)
+            moves[side, k] = min(max(move, -_LONGEST), _LONGEST)
+        moves[2, k] = (1 - upper) * moves[0, k] + upper * moves[1, k]
+        whole = min(max(-slope / (bend + ridge), -_LONGEST), _LONGEST)
+        shifts[k] = whole - moves[2, k] if parts[2, -1] else 0.0
 
 
 @routine()
@@ -236,7 +261,8 @@ def _best_cut(
     sums: np.ndarray,
     halves: np.ndarray,
 ) -> tuple[float, int]:
-    """Return the best gain and the first state above its cut. Leave the sums in `halves`.
+    """Return the best gain and the first state above its cut. `halves` gets the sums of each
+    side, and then of the gaps.
 
     A row's `terms` are its slopes, its bends, and 1 if it is a training row.
     """
@@ -255,9 +281,13 @@ def _best_cut(
     for state in range(2, size + 1):
         for k in range(width):
             sums[state, k] += sums[state - 1, k]
+    shared = 0.0  # what the rows gain just by having a value, which no table can hold
+    for k in range(outputs * (sums[0, -1] > 0)):
+        slope, bend = sums[size, k], sums[size, outputs + k] + ridge
+        shared += slope**2 / bend - (slope + sums[0, k]) ** 2 / (bend + sums[0, outputs + k])
     for state in range(1, size):
         if _FEWEST_ROWS <= sums[state, -1] <= sums[size, -1] - _FEWEST_ROWS:
-            gain = 0.0
+            gain = -shared
             for k in range(outputs):
                 slope, bend = sums[state, k], sums[state, outputs + k]
                 gain += slope * slope / (bend + ridge)
@@ -267,4 +297,5 @@ def _best_cut(
                 best, cut = gain, state
     for k in range(width):
         halves[0, k], halves[1, k] = sums[cut, k], sums[size, k] - sums[cut, k]
+        halves[2, k] = sums[0, k]
     return best, cut

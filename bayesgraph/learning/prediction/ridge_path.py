@@ -6,6 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from scipy import sparse
 from scipy.optimize import minimize
+from scipy.sparse.linalg import LinearOperator, aslinearoperator
 
 from bayesgraph.learning.prediction.inputs import Input, standardised
 from bayesgraph.learning.prediction.losses import Loss
@@ -15,7 +16,6 @@ _WEAKEST = 1e-9
 _MOST_REWEIGHTINGS = 3
 _WORTH_REWEIGHTING = 3.0  # nats
 _NEGLIGIBLE = 0.25  # nats, in all, of the features whose weights are made 0
-_COMMON = 0.02  # the least share of a state for which a gap counts
 
 
 class Line(NamedTuple):
@@ -49,7 +49,7 @@ def fit_line(inputs: Sequence[Input], straight: Collection[int], loss: Loss) -> 
     numbers, mean, sd = standardised(np.reshape(lines, (-1, rows)))
     marks = _marks([inputs[v] for v in named], rows)
     widths = np.array([1] * len(ordered) + [inputs[v].size for v in named], int)
-    starts, shares = widths.cumsum() - widths, marks.mean(axis=1)
+    starts, shares = widths.cumsum() - widths, marks @ np.full(rows, 1 / rows)
 
     def variances(weights: np.ndarray) -> np.ndarray:
         """Return about the variance of each feature's term."""
@@ -84,7 +84,7 @@ def fit_line(inputs: Sequence[Input], straight: Collection[int], loss: Loss) -> 
 
 
 def _path(
-    numbers: np.ndarray, marks: sparse.csr_array, scales: np.ndarray, loss: Loss, strength: float
+    numbers: np.ndarray, marks: LinearOperator, scales: np.ndarray, loss: Loss, strength: float
 ) -> _Fit:
     """Fit all the folds at once, under ever weaker priors, until that stops paying.
 
@@ -95,7 +95,7 @@ def _path(
     # Along the principal axes the curvature is nearly diagonal, so few steps are needed.
     axes = _principal_axes(scaled := numbers.T * plain)
     dense = np.concatenate([np.ones((len(scales), rows, 1)), scaled @ axes.swapaxes(1, 2)], axis=2)
-    shares, by_row, cut = marks.mean(axis=1), marks.T, dense.shape[2]
+    shares, by_row, cut = marks @ np.full(rows, 1 / rows), marks.T, dense.shape[2]
     squares = np.hstack([np.square(dense).sum(axis=1), rows * shares * marked[:, 0] ** 2])[:, None]
 
     def scores_of(weights: np.ndarray) -> np.ndarray:
@@ -151,11 +151,15 @@ def _principal_axes(tables: np.ndarray) -> np.ndarray:
     return mixes.swapaxes(1, 2) @ tables / np.sqrt(squares)[..., None]
 
 
-def _marks(inputs: Sequence[Input], rows: int) -> sparse.csr_array:
-    """Return indicators with axes (state, row). A gap counts for each common state by its share."""
-    blocks = [sparse.csr_array((0, rows))]
+def _marks(inputs: Sequence[Input], rows: int) -> LinearOperator:
+    """Return indicators with axes (state, row). A gap counts for each state by its share.
+
+    They stay a product, through a mark for the gap, as many states and many gaps would be dense.
+    """
+    cells, spreads = [sparse.csr_array((0, rows))], [sparse.csr_array((0, 0))]
     for own in inputs:
-        shares = own.counts / own.counts.sum()
-        common = sparse.csr_array([np.where(shares > _COMMON, shares, 0)])
-        blocks.append(sparse.vstack([sparse.eye_array(own.size), common], "csr")[own.codes].T)
-    return sparse.vstack(blocks, "csr")
+        cells.append(sparse.eye_array(own.size + 1, format="csr")[own.codes].T)
+        shares = sparse.csr_array(own.counts[:, None] / own.counts.sum())
+        spreads.append(sparse.hstack([sparse.eye_array(own.size), shares]))
+    factors = sparse.block_diag(spreads, "csr"), sparse.vstack(cells, "csr")
+    return aslinearoperator(factors[0]) @ aslinearoperator(factors[1])
