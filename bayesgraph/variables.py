@@ -82,6 +82,15 @@ def _fold(label: str) -> str:
     return normalize("NFC", label).strip().casefold().replace("\xa0", " ")
 
 
+def _without_noise(label: str) -> tuple[object, ...]:
+    """Return what a label such as 0.19999999 meant in single precision, as number and as text."""
+    number = to_number(label) if len(label) > 8 and "." in label else None
+    if number is None or not abs(number) < 1e4:
+        return ()
+    short = float(f"{number:.5g}")
+    return (short, to_label(short)) if abs(short - number) <= 2.5e-7 * abs(number) else ()
+
+
 def _positions(keys: Iterable[Iterable[object]]) -> dict[object, list[int]]:
     positions: dict[object, list[int]] = {}
     for position, own in enumerate(keys):
@@ -112,7 +121,8 @@ class Labels:
     @cached_property
     def _loose(self) -> dict[object, list[int]]:
         own = _positions((_fold(t), to_number(t), to_interval(t)) for t in self.labels)
-        return _positions([_fold(title)] for title in self._titles) | own
+        meant = _positions(map(_without_noise, self.labels))
+        return meant | _positions([_fold(title)] for title in self._titles) | own
 
     def find(self, value: object) -> int | None:
         """Return the position of the label that `value` names, or None."""

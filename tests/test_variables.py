@@ -76,3 +76,9 @@ def test_an_interval_names_a_bin_only_if_it_lies_within_it():
         (0, 7, "right"),
     ]
     assert [variable.find(pd.Interval(*ends)) for ends in intervals] == [0, 1, 2, None, None]
+
+
+def test_a_number_names_the_state_that_single_precision_has_blurred():
+    variable = Variable("Risk", ("0", "0.19999999", "0.60000002", "0.7000100", "12345678.5"))
+    assert [variable.find(value) for value in (0.2, "0.2", 0.6, "0.60000002")] == [1, 1, 2, 2]
+    assert [variable.find(value) for value in (0.7, 0.21, 12346000)] == [None] * 3

@@ -154,6 +154,11 @@ def example_path(name: str) -> str:
 def model_path(model: PathLike) -> str:
     """Return the file that a path or an example's name stands for."""
     text = _text(model)
+    if ("->" in text or "<-" in text) and not os.path.exists(text):
+        raise ModelError(
+            f"{text!r} is only arrows, and this needs a model with numbers. Learn them from a table"
+            " with `fit`. For an effect in one step, the command is `interval` with --cause"
+        )
     if os.path.splitext(text)[1] or os.path.dirname(text):
         return text
     names = examples()

@@ -76,3 +76,7 @@ def test_small_jobs_on_a_text_file_load_no_heavy_library(tmp_path):
     printed = subprocess.check_output([sys.executable, "-c", code], text=True, cwd=tmp_path)
     assert "Wrote out.csv: 25 rows" in printed
     assert not {"numba", "pandas", "scipy", "networkx", "sklearn"} & set(printed.split())
+
+
+def test_arrows_in_the_place_of_a_model_are_sent_to_fit(run):
+    assert "only arrows" in run("effect Age->Pet Age Pet --data pets.csv", status=2)
