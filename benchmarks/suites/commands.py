@@ -123,12 +123,13 @@ def tables(rows):
     frame.to_csv(data, index=False)
     some = frame.iloc[: rows // 10]
     some.mask(np.random.default_rng(0).random(some.shape) < 0.4).to_csv(gappy, index=False)
-    yield compare("fit", case, ["fit", path, data, "--prior=1", "-o", out], FIT, path, data, out)
+    aimed = partial(compare, target=1 / 1.5 if rows < 10_000 else None)
+    yield aimed("fit", case, ["fit", path, data, "--prior=1", "-o", out], FIT, path, data, out)
     ours = ["learn", data, "--method=hill-climb", "--prior=1", "-o", out]
-    yield compare("learn", case, ours, LEARN, data, out)
+    yield aimed("learn", case, ours, LEARN, data, out)
     ours = ["predict", path, gappy, "LVFAILURE"]
     theirs, case = [PREDICT, path, gappy, "LVFAILURE"], f"alarm, {len(some):,} rows"
-    yield compare("predict", case, ours, *theirs, check=same_predictions, engines=FOR_ONE)
+    yield aimed("predict", case, ours, *theirs, check=same_predictions, engines=FOR_ONE)
 
 
 def run():
