@@ -6,6 +6,7 @@ from math import inf, isfinite, log2, nan, ulp
 ROUNDING = 1e-15
 _ROUNDS = 10
 _FACTOR = 32
+_TINY = 1e-7
 
 
 def derivative(function: Callable[[float], float], at: float, now: float, size: float) -> float:
@@ -49,6 +50,12 @@ def secant(
             break
         step /= 2
     return (high - low) / (right - left)
+
+
+def tangent(function: Callable[[float], float], at: float, now: float, size: float) -> float:
+    """The same from one tiny step each way, or NaN if they disagree, as where it jumps."""
+    left, right = ((function(x) - now) / (x - at) for x in (at - size * _TINY, at + size * _TINY))
+    return (left + right) / 2 if abs(left - right) <= abs(right) / 20 + 1e-4 * now / size else nan
 
 
 def _one_sided(

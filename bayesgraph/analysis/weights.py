@@ -3,10 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from functools import partial
-from math import exp, inf, sqrt
+from math import exp, inf, isfinite, sqrt
 from typing import Any, NamedTuple
 
-from bayesgraph.analysis.differences import derivative, secant
+from bayesgraph.analysis.differences import derivative, secant, tangent
 from bayesgraph.errors import BayesGraphError
 from bayesgraph.inference.evidence import Evidence
 from bayesgraph.network import Network
@@ -31,7 +31,7 @@ def weight_rows(
     net: Network, evidence: Evidence, event: Mapping[Any, Any]
 ) -> Iterator[tuple[str, dict[str, str], str, float, float, str | None]]:
     """Yield the variable, row, term, value, derivative and kind of each weight."""
-    subject = Evidence.read(net.model, event)
+    subject, number = Evidence.read(net.model, event), net.model.lookup.exact
     found = [
         v for own in (evidence, subject) for v in (*own.plain, *(s.variable for s in own.soft))
     ]
@@ -39,16 +39,26 @@ def weight_rows(
     bearing = (named | set(net.dag.ancestors(named))) - {net.variables[v] for v in evidence.cut}
     chance, now = net.model.probability(evidence, event)
     error = getattr(chance, "error", 0.0) / (chance or 1)
-    slope_of: Any = partial(secant, error=error) if error > _ROUGH else derivative
     if now == -inf:
         raise BayesGraphError(
             "The event is impossible, so it has no derivatives by weights. Pass weights=False"
         )
 
+    nearby = net.model.nearby(evidence, subject) if error else None
+
     def ratio(node: Node, written: Any, weight: _Weight, value: float) -> float:
         weight.holder[weight.key] = value
-        model = net.with_node(node.name, **{node.form.key: written}).model
-        return exp(min(model.probability(replace(evidence, model=model), event)[1] - now, 700))
+        other, v = net.with_node(node.name, **{node.form.key: written}), number[node.name]
+        if nearby:
+            return exp(min(nearby.change(v, other.nodes[v]), 700))
+        case = replace(evidence, model=other.model)
+        return exp(min(other.model.probability(case, event)[1] - now, 700))
+
+    def slope_at(node: Node, written: Any, weight: _Weight, value: float) -> float:
+        around = partial(ratio, node, written, weight), value, 1.0, weight.size
+        if nearby and nearby.is_smooth(number[node.name]) and isfinite(slope := tangent(*around)):
+            return slope
+        return secant(*around, error) if nearby or error > _ROUGH else derivative(*around)
 
     nodes = [n for n in net.nodes if n.cpd and (n.cpd.continuous or n.cpd.takes_measurements)]
     with Progress("Moving weights", len(nodes)) as bar:
@@ -59,7 +69,7 @@ def weight_rows(
             for weight in _weights(written, heads, {}):
                 value, slope = weight.holder[weight.key], 0.0
                 if node.name in bearing:
-                    slope = slope_of(partial(ratio, node, written, weight), value, 1.0, weight.size)
+                    slope = slope_at(node, written, weight, value)
                     weight.holder[weight.key] = value
                 yield node.name, weight.given, weight.term, value, exp(now) * slope, node.kind
             bar.advance()

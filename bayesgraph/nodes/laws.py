@@ -10,6 +10,7 @@ import numpy as np
 
 from bayesgraph.transforms import Transform
 
+_MANY, _STEPS = 2048, 128  # means, past which they are put on a grid with so many steps a unit
 SAME = 1e-9  # values this close, relatively, are equal to a variable with no variance
 
 
@@ -60,12 +61,32 @@ class Normal(NamedTuple):
                 mean = (np.exp if log else np.sinh)(self.mean) * np.sqrt(1 + grown)
                 variance = grown * (mean * mean + (0 if log else 1 + grown / 2))
             return transform.origin + transform.width * mean, transform.width**2 * variance
+        if np.shape(self.mean)[-1:] > (_MANY,) and np.shape(self.sd)[-1:] in ((), (1,)):
+            steps = self.mean * _STEPS
+            if np.ptp(steps) < np.shape(steps)[-1] / 4:
+                return self._interpolated(transform, steps)
+        return self._summed(transform)
+
+    def _summed(self, transform: Transform) -> tuple[np.ndarray, np.ndarray]:
         centre = transform.backward(self.mean)
         first, second = np.zeros((2, *np.broadcast(self.mean, self.sd).shape))
         for score, weight in _hermite() if np.any(self.sd) else ():
             distance = transform.backward(self.at(score)) - centre
             first, second = first + weight * distance, second + weight * distance * distance
         return centre + first, np.maximum(second - first * first, 0)
+
+    def _interpolated(self, transform: Transform, steps: np.ndarray) -> Any:
+        """The moments are smooth in the mean, so a parabola through a grid's finds seven digits."""
+        nearest = np.rint(steps)
+        grid = np.arange(nearest.min() - 1, nearest.max() + 2)
+        along, places, found = steps - nearest, (nearest - grid[1]).astype(np.intp), []
+        for own in Normal(grid / _STEPS, self.sd)._summed(transform):
+            left, middle, right = own[..., :-2], own[..., 1:-1], own[..., 2:]
+            flat = places + np.arange(middle.size).reshape(middle.shape)[..., :1]
+            parts = (left + right) / 2 - middle, (right - left) / 2, middle
+            a, b, c = (part.take(flat) for part in parts)
+            found.append((a * along + b) * along + c)
+        return found[0], np.maximum(found[1], 0)
 
 
 class Certain(Normal):

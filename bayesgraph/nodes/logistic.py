@@ -123,4 +123,5 @@ def _softmax(odds: np.ndarray, states: np.ndarray) -> Any:
 def log_softmax(odds: np.ndarray) -> np.ndarray:
     """Turn log odds, with the states along the first axis, into log probabilities."""
     odds = odds - odds.max(axis=0)
-    return odds - np.log(np.exp(odds).sum(axis=0))
+    odds -= np.log(np.exp(odds).sum(axis=0))
+    return odds

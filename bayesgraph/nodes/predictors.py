@@ -146,10 +146,14 @@ def _height(
     It is the cubic spline through the knots, and goes on straight beyond the outer ones.
     """
     starts, cubics = _cubics(knots)
-    stretch = starts[1:].searchsorted(values)
-    along, total = values - starts[stretch], 0.0
+    stretch = np.zeros(np.shape(values), np.min_scalar_type(len(knots)))
+    for knot in knots:  # they are few, and this is several times as quick as a search
+        stretch += values > knot
+    places = stretch.astype(np.intp)
+    along, total = values - starts.take(places), 0.0
     for cubic in cubics:  # Horner's rule
-        total = total * along + (heights @ cubic)[(*row, stretch)]
+        own = heights @ cubic
+        total = total * along + (own[(*row, places)] if row else own.take(places))
     return np.asarray(total)
 
 

@@ -163,3 +163,25 @@ def test_information_with_no_closed_form_is_counted_in_a_sample(given):
     bits = -np.log2(1 - np.square([*parts.values(), 0]) / 1.29) / 2
     assert_allclose(found["bits"], bits, rtol=0.01, atol=0.003)
     assert found["bits"].iloc[-1] == 0
+
+
+@pytest.mark.parametrize("counted", [False, True])
+def test_the_derivatives_of_a_numerical_answer_given_evidence(counted):
+    """A count's values jump as its rate moves, so tiny steps would see none of its effect."""
+    middle = {"count": {"slopes": {"Z": 0.3}}} if counted else {"formula": "exp(0.3 * Z)"}
+    odds = {1: {"intercept": -1, "slopes": {"N": 0.4}}}
+    sign = {"states": [0, 1], "logistic": {1: {"slopes": {"Z": -0.5}}}}
+    nodes = {"Z": {"gaussian": {"mean": 1, "sd": 2}}, "N": middle, "Sign": sign}
+    net = bg.Network(nodes | {"Ill": {"states": [0, 1], "logistic": odds}})
+    z, n = np.linspace(-11, 13, 2001), np.arange(120)[:, None]
+
+    def chance(mean):
+        weights, rate = stats.norm.pdf(z, mean, 2) * stats.logistic.cdf(-0.5 * z), np.exp(0.3 * z)
+        summed = (stats.poisson.pmf(n, rate) * stats.logistic.cdf(0.4 * n - 1)).sum(axis=0)
+        return np.average(
+            summed if counted else stats.logistic.cdf(0.4 * rate - 1), weights=weights
+        )
+
+    table = bg.sensitivity(net, {"Ill": 1}, {"Sign": 1}).set_index(["variable", "state"])
+    expected = (chance(1.001) - chance(0.999)) / 0.002
+    assert_allclose(table["derivative"]["Z", "mean"], expected, rtol=0.05 if counted else 0.005)

@@ -74,7 +74,7 @@ def test_rows_with_a_pattern_each_are_solved_together():
     truths = [posterior(row.dropna().to_dict()) for _, row in rows.iterrows()]
     logs, _, means, sds = map(np.array, zip(*truths, strict=True))
     assert (np.abs(NET.impute(rows)[[*"ABC"]] - means) <= 0.05 * sds + 1e-9).all(axis=None)
-    assert_allclose(NET.log_likelihood(rows), logs.sum(), atol=0.02)
+    assert_allclose(NET.log_likelihood(rows, by_row=True), logs, atol=0.02)
     drawn = pd.concat(NET.impute(rows, draws=100, seed=0))[[*"ABC"]].groupby(level=0)
     assert (np.abs(drawn.mean() - means) <= 0.45 * sds + 1e-9).all(axis=None)
     assert_allclose((drawn.std().to_numpy()[sds > 1e-9] / sds[sds > 1e-9]).mean(), 1, atol=0.03)

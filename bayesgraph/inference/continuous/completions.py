@@ -12,6 +12,7 @@ from bayesgraph.data.rows import Rows
 from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.many_cases import ManyCases
 from bayesgraph.inference.continuous.pieces import Layout
+from bayesgraph.inference.continuous.refinement import Aim
 
 _POINTS = 256  # a numerical E-step needs no stated error: the rows' errors average out
 _KEPT = 16  # of them, drawn by their weights
@@ -26,7 +27,7 @@ def expectation(cases: ManyCases, targets: Sequence[int]) -> tuple[np.ndarray, l
     layout, rows = cases.layout, cases.rows
     tabled, parts = [v for v in targets if layout.tabled[v]], []
     lines: dict[int, list[np.ndarray]] = {v: [] for v in targets if not layout.tabled[v]}
-    for some, _, found in cases.integrals(None, points=_POINTS):
+    for some, _, found in cases.integrals(Aim(None), points=_POINTS):
         if not lines.keys().isdisjoint(found.part.piece.factors):
             parts.append((some, found.part.piece, *_completed(found, some, rows.weights)))
     logs, tables, shares = cases.expectation(tabled)

@@ -53,6 +53,7 @@ class Integral(ABC):
     weights: np.ndarray  # which sum to 1 over the points
     dimensions = 0
     closed = False  # whether its likelihood is exact all the same
+    smooth = True  # whether each point's weight is continuous in the nodes' numbers
     missed = False  # whether its points passed on both sides of a narrow range, and none met it
 
     def __init__(self, part: Any) -> None:

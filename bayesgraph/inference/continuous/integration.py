@@ -105,6 +105,9 @@ class DenseIntegral(Integral):
             )
         self.weights, total = normalised(logs)
         self.logs = part.logs[..., 0] + total - log(logs.shape[-1])
+        forms = {v: layout.nodes[v].form for v in part.bent}
+        jumps = (f.noiseless or (v in touched & hidden and not f.smooth) for v, f in forms.items())
+        self.smooth = not (self.labelled or any(jumps)) and bool(np.isfinite(logs).all())
         self.missed = any((self._straddled(v) & (total == -np.inf)).any() for v in self._narrow)
 
     def _straddled(self, v: int) -> Any:

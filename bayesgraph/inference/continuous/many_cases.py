@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from math import log
@@ -14,7 +14,7 @@ import numpy as np
 from bayesgraph.data.rows import Rows
 from bayesgraph.inference.continuous.integrals import Integral
 from bayesgraph.inference.continuous.pieces import Layout, Piece
-from bayesgraph.inference.continuous.refinement import FEWEST_POINTS, solved
+from bayesgraph.inference.continuous.refinement import FEWEST_POINTS, Aim, solved
 from bayesgraph.inference.discrete.discrete_solver import DiscreteSolver
 from bayesgraph.inference.discrete.patterns import by_pattern
 from bayesgraph.nodes import Node
@@ -122,10 +122,7 @@ class ManyCases:
         return np.zeros_like(needy)
 
     def integrals(
-        self,
-        means: Collection[int] | None = (),
-        points: int = FEWEST_POINTS,
-        drawing: bool = False,
+        self, aim: Aim, points: int = FEWEST_POINTS
     ) -> Iterator[tuple[np.ndarray, np.ndarray, Integral]]:
         """Solve each piece, and yield what `solved` does."""
         layout = self.layout
@@ -136,9 +133,7 @@ class ManyCases:
                 size = layout.combinations(piece)
                 self._logs[piece.scope] = np.zeros((size, self.rows.size))
             logs = self._logs.get(piece.scope, self.log_scale[None])
-            for some, final, found in solved(
-                layout, piece, self.known, rows, means, points, drawing
-            ):
+            for some, final, found in solved(layout, piece, self.known, rows, aim, points):
                 logs[:, some[final]] += found.logs[final].T
                 yield some, final, found
 

@@ -14,6 +14,7 @@ from bayesgraph.inference.continuous.linear_means import Sum, as_sum
 from bayesgraph.inference.continuous.many_cases import ManyCases
 from bayesgraph.inference.continuous.mixed_sampling import sample_rows
 from bayesgraph.inference.continuous.pieces import Layout
+from bayesgraph.inference.continuous.refinement import LOOSE, Aim
 from bayesgraph.nodes import Node, Table
 from bayesgraph.runtime.threads import row_blocks
 from bayesgraph.variables import Variable
@@ -61,8 +62,12 @@ def _gathered(
     return found
 
 
-def _discrete(cases: ManyCases, filled: Collection[int] = ()) -> tuple[Any, Rows]:
-    for _ in cases.integrals(filled):
+def _filling(targets: Collection[int]) -> Aim:
+    return Aim(targets, LOOSE if len(targets) > 1 else 1)
+
+
+def _discrete(cases: ManyCases, aim: Aim) -> tuple[Any, Rows]:
+    for _ in cases.integrals(aim):
         pass
     return cases.discrete()
 
@@ -71,7 +76,7 @@ def log_likelihoods(layout: Layout, rows: Rows) -> np.ndarray:
     """See `Solver.log_likelihoods`."""
 
     def answer(cases: ManyCases) -> list[np.ndarray]:
-        solver, own = _discrete(cases)
+        solver, own = _discrete(cases, Aim(slack=LOOSE))
         return [solver.log_likelihoods(own) + cases.log_scale]
 
     return _gathered(_batches(layout, rows, (), True, ()), rows.size, answer)[0]
@@ -81,7 +86,7 @@ def posteriors(layout: Layout, rows: Rows, v: int) -> tuple[np.ndarray, np.ndarr
     """See `Solver.posteriors`."""
 
     def answer(cases: ManyCases) -> list[np.ndarray]:
-        solver, own = _discrete(cases)
+        solver, own = _discrete(cases, Aim())
         found, possible = solver.posteriors(own, v)
         return [found, possible & (cases.log_scale > -np.inf)]
 
@@ -98,7 +103,7 @@ def predictions(
     possible = np.ones(rows.size, bool)
 
     def states(cases: ManyCases) -> list[np.ndarray]:
-        solver, own = _discrete(cases, targets)
+        solver, own = _discrete(cases, _filling(targets))
         best, possible = solver.predictions(own, labelled)
         return [*best, possible & (cases.log_scale > -np.inf)]
 
@@ -128,7 +133,7 @@ def _means(cases: ManyCases, sums: Sequence[Sum]) -> list[np.ndarray]:
     }
     parts = [
         (v, some[final], integral.part.piece.scope, integral.moments(v).mean[final])
-        for some, final, integral in cases.integrals(means.keys())
+        for some, final, integral in cases.integrals(_filling(means.keys()))
         for v in filter(means.__contains__, integral.part.piece.hidden)
     ]
     coins: list[Node] = []

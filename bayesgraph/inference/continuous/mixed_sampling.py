@@ -9,6 +9,7 @@ from bayesgraph.inference.continuous.large_pieces import SparseIntegral
 from bayesgraph.inference.continuous.many_cases import ManyCases
 from bayesgraph.inference.continuous.one_case import OneCase, factors_for
 from bayesgraph.inference.continuous.pieces import Layout
+from bayesgraph.inference.continuous.refinement import LOOSE, Aim
 from bayesgraph.inference.evidence import Evidence
 from bayesgraph.runtime.memory import require_memory
 
@@ -74,7 +75,7 @@ def sample_rows(
     shown = np.zeros((len(columns), size), bool)
     for v in cases.known:
         shown[v] = ~cases.rows.gaps(layout.variables[v].name)
-    for _ in cases.integrals():
+    for _ in cases.integrals(Aim(slack=LOOSE)):
         pass
     solver, rows = cases.discrete()
     labelled = [v for v, states in enumerate(layout.sizes) if states]
@@ -84,7 +85,7 @@ def sample_rows(
     for v, drawn in zip(labelled, states, strict=True):
         columns[v] = drawn
     # The pieces are solved again, now that their scopes are drawn: to keep them takes much room.
-    for some, final, found in cases.integrals(drawing=True):
+    for some, final, found in cases.integrals(Aim(slack=LOOSE, drawing=True)):
         scope = [columns[v][some[final]].ravel() for v in found.part.piece.scope]
         for v, drawn in _draw(found, np.flatnonzero(final).repeat(count), scope, random):
             columns[v][some[final]] = drawn.reshape(-1, count)

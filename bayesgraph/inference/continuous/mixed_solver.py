@@ -17,6 +17,7 @@ from bayesgraph.graph import DAG
 from bayesgraph.inference.conflict import impossible
 from bayesgraph.inference.continuous import mixed_rows
 from bayesgraph.inference.continuous.mixed_sampling import sample
+from bayesgraph.inference.continuous.nearby import Nearby
 from bayesgraph.inference.continuous.one_case import (
     OneCase,
     factors_for,
@@ -229,6 +230,10 @@ class MixedSolver(Solver):
             tables = case.layout.tables
             found = case.ask(tables.derivatives, replace(event, model=tables))
         return found._replace(blocks=[own for own in found.blocks if self.layout.tabled[own.v]])
+
+    def nearby(self, evidence: Evidence, event: Evidence) -> Nearby | None:
+        cases = self._ratio(evidence, event)
+        return None if all(case.closed for case in cases) else Nearby(cases)
 
     def log_likelihoods(self, rows: Rows) -> np.ndarray:
         return mixed_rows.log_likelihoods(self.layout, rows)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Collection, Container, Iterable, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from math import log, prod
 from typing import Any
 
@@ -139,6 +139,7 @@ class OneCase:
         cut = tuple(v for v in evidence.cut if v in hard)
         self.findings = Evidence(layout.tables, hard, cut, [*evidence.soft])
         self.integrals: dict[int, Integral] = {}  # by hidden variable
+        self.solved: dict[Piece, Integral] = {}
         self.error = self.log_scale = 0.0
         self._numerical: list[Integral] = []
         self._shares: dict[tuple[int, ...], np.ndarray] = {}
@@ -159,7 +160,10 @@ class OneCase:
             log(layout.sizes[v] or 1) for own in pieces for v in own.factors
         )
         wanted, points = (None, points) if points else (targets, _POINTS)
-        solved: dict[Piece, Integral] = {}
+        self.solve = partial(
+            integral, known=known, rows=np.zeros(1, int), ranges=ranges, wanted=wanted
+        )
+        solved = self.solved
         again = {
             piece: max(points >> layout.combinations(piece).bit_length() // 2, 4 * REPLICATES)
             for piece in pieces
@@ -167,9 +171,7 @@ class OneCase:
         while again:
             for piece, count in again.items():
                 cells(layout, piece, ranges, count, wanted)
-                solved[piece] = integral(
-                    layout, piece, known, np.zeros(1, int), ranges, count, wanted
-                )
+                solved[piece] = self.solve(layout, piece, points=count)
                 self.integrals |= dict.fromkeys(piece.hidden, solved[piece])
             weighed = [
                 Soft(p.scope[0], p.scope, own.logs[0], "") for p, own in solved.items() if p.scope

@@ -1,6 +1,7 @@
 """Solve a piece for many rows, with as many points as each needs to meet the stated error."""
 
 from collections.abc import Collection, Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 
@@ -22,13 +23,24 @@ PROBABILITY_ERROR = 0.002
 RELATIVE_ERROR = 0.05  # of a probability, however small
 MEAN_ERROR = 0.005  # standard deviations
 ROUNDING = 1e-13  # of a mean, which is no error even where the findings leave no sd
-_FILLING = 10  # times as much error is allowed in filling the gaps of several columns
+LOOSE = 10  # times the error, for a row's likelihood or its draws, or in filling several columns
 FEWEST_POINTS = 512
 _MANY_POINTS, _REMOTE = 4096, 20.0  # past these, a combination so many nats behind may stay rough
 _MOST_POINTS = 1 << 22
 _MANY = 10  # dimensions, in which even points are little better than random ones
 _BLOCK_CELLS = 1 << 19
 _COPIES = 5  # of the largest array that the work holds at once
+
+
+class Aim(NamedTuple):
+    """A row is final once its likelihood and some `means` have `slack` times the stated error.
+
+    With None for those, it is final at once. For `drawing`, its integral keeps all its values.
+    """
+
+    means: Collection[int] | None = ()
+    slack: float = 1.0
+    drawing: bool = False
 
 
 def cells(
@@ -112,16 +124,11 @@ def solved(
     piece: Piece,
     known: Mapping[int, np.ndarray],
     rows: np.ndarray,
-    means: Collection[int] | None,
+    aim: Aim,
     points: int,
-    drawing: bool,
 ) -> Iterator[tuple[np.ndarray, np.ndarray, Integral]]:
-    """Yield some of `rows`, the mask of those whose answer is final, and their integral.
-
-    Each row is final once: when its likelihood and the `means` of some variables are within the
-    stated error under every combination. With None, that is at once. For `drawing`, it keeps all
-    its values.
-    """
+    """Yield some of `rows`, the mask of those whose answer is final, and their integral."""
+    means, slack, drawing = aim
     wanted = None if drawing else means
     for block in row_blocks(
         len(rows), max(1, _BLOCK_CELLS // cells(layout, piece, {}, points, wanted))
@@ -132,7 +139,6 @@ def solved(
             np.ones(len(some), bool),
         )
         if found.dimensions and means is not None:
-            slack = _FILLING if len(means) > 1 else 1
             good = _errors(layout, piece, found) <= slack * PROBABILITY_ERROR
             good |= bool(means) and not piece.scope  # such a likelihood moves no mean
             for own in map(found.moments, filter(means.__contains__, piece.hidden)):
@@ -145,7 +151,7 @@ def solved(
         if not final.all():
             further = more(found, {}, wanted)
             del found
-            yield from solved(layout, piece, known, some[~final], means, further, drawing)
+            yield from solved(layout, piece, known, some[~final], aim, further)
 
 
 def _errors(layout: Layout, piece: Piece, found: Integral) -> np.ndarray:
@@ -172,9 +178,9 @@ def more(
     """
     part, points = found.part, found.weights.shape[-1]
     least = points * (4 if points < 1 << 17 else 2)
-    aim = points * min(excess**1.8, 16) if points >= 1 << 14 else 0
-    if found.dimensions > _MANY and aim and points * excess**1.5 > 2 * _MOST_POINTS:
+    enough = points * min(excess**1.8, 16) if points >= 1 << 14 else 0
+    if found.dimensions > _MANY and enough and points * excess**1.5 > 2 * _MOST_POINTS:
         return 2 * _MOST_POINTS  # which is refused now, and not after the longest try
-    while least < aim and _sizes(part.layout, part.piece, ranges, 2 * least, wanted)[1]:
+    while least < enough and _sizes(part.layout, part.piece, ranges, 2 * least, wanted)[1]:
         least *= 2
     return least
