@@ -18,6 +18,7 @@ from bayesgraph.dynamic.step_answers import Answers
 from bayesgraph.dynamic.two_passes import Belief, Part, TwoPasses, Unsuited
 from bayesgraph.errors import ImpossibleEvidenceError, listing, warn
 from bayesgraph.runtime.arguments import generator
+from bayesgraph.runtime.progress import Progress
 from bayesgraph.runtime.threads import row_blocks
 
 _ONLINE = 256  # steps that an online filter's particles are counted for
@@ -74,9 +75,11 @@ class Following:
 
                 random = random or generator(seed)
                 stretches = [part] if particles else self._from_exact_starts(part, answers)
-                for own in stretches:
-                    runs = len(stretches) * (_ONLINE if self.begin else 1)
-                    found = follow(own, answers, smooth, particles, random, runs)
+                runs = len(stretches) * (_ONLINE if self.begin else 1)
+                with Progress("Following sequences", len(stretches)) as bar:
+                    for own in stretches:
+                        found = follow(own, answers, smooth, particles, random, runs)
+                        bar.advance()
             beliefs += found or []
         return beliefs
 
@@ -84,19 +87,25 @@ class Following:
         """Return a forecast's part by sequence, each from after its past if that can be solved.
 
         Particles then need only simulate. A regime's past is often exact, and its future is not.
+        The past begins at the last step that no live cell crosses, as none before it can matter.
         """
         if answers.steps is None or not (self.roles[part.members] == WEIGHED).any():
             return [part]
-        found = []
+        steps, found = np.arange(self.panel.size), []
+        read = np.maximum.accumulate(steps + self.roles[part.members].max(axis=0))
+        cuts = np.maximum.accumulate(np.where(np.append(-1, read[:-1]) < steps, steps, 0))
         for start, end in pairwise(self.panel.sequences.starts.tolist()):
             now = start + int(answers.steps[start:end].argmax())
-            past = Part(self.panel.stretch(start, now), self.roles[:, start:now], part.members)
-            heard = Answers(past.panel)
-            beliefs = self.exactly(past, heard, False, {}) if now > start else None
+            panel, cut = self.panel.stretch(start, now), int(cuts[now])
+            past, heard = (
+                Part(panel, self.roles[:, start:now], part.members, cut - start),
+                Answers(panel),
+            )
+            beliefs = self.exactly(past, heard, False, {}) if now > cut else None
             if heard.impossible < now - start:
                 answers.impossible = min(answers.impossible, start + heard.impossible)
             else:
-                begin = start if beliefs is None else now
+                begin = cut if beliefs is None else now
                 found.append(replace(part, begin=begin, beliefs=beliefs or (), end=end))
         return found
 
@@ -171,6 +180,6 @@ def warn_of_particles(answers: Answers) -> None:
     """Say that an answer is an estimate, if evidence has thinned out its particles."""
     if answers.weighed:
         warn(
-            "No exact answer is in reach, so this is a particle filter's estimate. At worst it"
-            f" rests on about {answers.particles:,.0f} particles. Raise `particles` for more"
+            "No exact answer is in reach, so this is a particle filter's estimate. At the weakest"
+            f" step, about {answers.particles:,.0f} of them counted. Raise `particles` for more"
         )

@@ -12,9 +12,8 @@ import pandas as pd
 
 from bayesgraph.data.rows import Rows
 from bayesgraph.dynamic.panel import Panel, span
-from bayesgraph.dynamic.timeline import Rule
+from bayesgraph.dynamic.timeline import Rule, Timeline
 from bayesgraph.runtime.memory import require_memory
-from bayesgraph.variables import Variable
 
 
 class Answers:
@@ -116,8 +115,10 @@ class Answers:
             self.tables[v][step] = np.bincount(values, weights, len(states))
             return
         mean = weights @ (own := self.variables[v].own(values))
-        ends: Any = self.shares
-        ends = ends and np.quantile(own, ends, weights=weights, method="inverted_cdf")
+        ends: Any = ()
+        if self.shares:
+            order = own.argsort()
+            ends = own[order[weights[order].cumsum()[:-1].searchsorted(self.shares)]]
         self.tables[v][step] = mean, np.sqrt(weights @ np.square(own - mean)), *ends
 
     def add(self, rule: Rule, statistics: Any) -> None:
@@ -129,21 +130,23 @@ class Answers:
         """Add the statistics of weighted working values of a rule's family, which broadcast."""
         kept = weights > 0
         columns = [np.broadcast_to(own, weights.shape)[kept] for own in values]
-        plain = [replace(self.variables[u], transform=None) for u, _ in rule.family]
-        rows = family_rows(rule, plain, columns, weights[kept])
-        self.add(rule, rule.node.form.count_each(rows, [rule.node.family], [rule.node.form])[0])
+        self.add(rule, statistics_of(rule, self.panel.line, columns, weights[kept]))
 
 
-def family_rows(
-    rule: Rule, variables: Sequence[Variable], columns: Sequence[np.ndarray], weights: Any = None
-) -> Rows:
-    """Return columns of a rule's family as rows, under the names that its node uses."""
-    names = rule.node.family
-    named = {name: replace(own, name=name) for name, own in zip(names, variables, strict=True)}
+def statistics_of(
+    rule: Rule, line: Timeline, columns: Sequence[np.ndarray], weights: Any, working: bool = True
+) -> Any:
+    """Return a rule's statistics from its family's columns: `working` values, or else their own."""
+    names, variables = rule.node.family, (line.variables[u] for u, _ in rule.family)
+    named = {
+        name: replace(own, name=name, transform=None if working else own.transform)
+        for name, own in zip(names, variables, strict=True)
+    }
     typed = (
         own if own.dtype.itemsize < 8 or own.dtype.kind == "f" else own.astype(np.int32)
         for own in columns
     )
-    return Rows(
+    rows = Rows(
         named, dict(zip(names, typed, strict=True)), weights, pd.RangeIndex(len(columns[0]))
     )
+    return rule.node.form.count_each(rows, [names], [rule.node.form])[0]

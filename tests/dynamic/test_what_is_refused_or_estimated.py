@@ -1,6 +1,7 @@
 """Impossible rows, effects that no data can tell, wide steps, and forecasts by simulation."""
 
 import pickle
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pandas as pd
@@ -117,3 +118,37 @@ def test_a_transform_gives_densities_and_intervals_in_a_columns_own_units():
     assert dbn.log_likelihood(frame) == pytest.approx(net.log_probability(given))
     with pytest.raises(bg.ImpossibleEvidenceError, match="Row 2"):
         dbn.smooth({"Y": [2, None, -5]})
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_forecast_starts_after_old_gaps_that_can_no_longer_matter():
+    def line(slope):
+        return {"intercept": 1, "slopes": {"Y@t-1": slope}, "sd": 1}
+
+    first = {"gaussian": {"mean": 0, "sd": 100}}
+    dbn = bg.DynamicNetwork(
+        {
+            "R": {"states": ["a", "b"], "table": [0.25, 0.75]},
+            "Y": {
+                "parents": ["R", "Y@t-1"],
+                "gaussian": {"a": line(0.2), "b": line(1)},
+                "first": first,
+            },
+        }
+    )
+    frame = {"unit": [0, 0, 0, 0, 1, 1, 1], "Y": [None, 50, None, 10, 3, None, 20]}
+    found = dbn.forecast(frame, "Y", 2, by="unit")
+    assert_allclose(found["mean"], [9, 8.2, 17, 14.6], atol=0.05)  # each is 1 + 0.8 of the last
+
+
+def test_an_online_filter_refuses_to_look_further_than_memory_allows():
+    with pytest.raises(bg.TooLargeError, match="Looking 1,000,000,000 steps on"):
+        WEAR.online().forecast(10**9)
+
+
+def test_threads_and_copies_of_a_network_give_the_same_bits():
+    frames = [with_gaps(WEAR.sample(1 + seed % 5, seed=seed), seed % 3) for seed in range(16)]
+    WEAR.smooth(WEAR.sample(200_000, seed=0)[["Noise"]])  # so that all that follows is compiled
+    alone = [pickle.loads(pickle.dumps(WEAR)).smooth(frame) for frame in frames]
+    with ThreadPoolExecutor(4) as pool:
+        assert all(map(pd.DataFrame.equals, 2 * alone, pool.map(WEAR.smooth, 2 * frames)))

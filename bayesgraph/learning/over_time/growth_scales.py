@@ -29,7 +29,10 @@ Scales = Mapping[str, Transform]
 
 def with_scales(problem: Problem, windows: Chunks, lags: Collection[str]) -> Problem:
     """Return a sheet's problem with a transform on each bare, lagged measurement that needs one."""
-    base = lambda name: problem.aliases.get(name, name)  # noqa: E731
+
+    def base(name: str) -> str:
+        return problem.aliases.get(name, name)
+
     taken = {
         base(name)
         for node in problem.nodes

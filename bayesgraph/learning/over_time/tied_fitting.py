@@ -14,8 +14,8 @@ from bayesgraph.data import Chunks, Rows, unmatched
 from bayesgraph.data.columns.names import as_names, refuse_near_misses
 from bayesgraph.data.sequences import Timing
 from bayesgraph.dynamic import DynamicNetwork
-from bayesgraph.dynamic.step_answers import family_rows
-from bayesgraph.dynamic.timeline import Rule, Timeline
+from bayesgraph.dynamic.step_answers import statistics_of
+from bayesgraph.dynamic.timeline import Timeline
 from bayesgraph.errors import ModelError, listing
 from bayesgraph.learning.over_time.growth_scales import with_scales
 from bayesgraph.learning.over_time.long_table import Stretch, gap_in, opened, stretches
@@ -148,7 +148,7 @@ class TiedFit:
             if node.name in problem.hidden and node.variable.continuous and not node.parents:
                 sides = np.array([-1.0, 1.0])
                 values = rule.law([]).at(sides) if problem.has_numbers(node) else _VAGUE * sides
-                found[node.name] = _statistics(line, rule, [values], np.full(2, 0.5))
+                found[node.name] = statistics_of(rule, line, [values], np.full(2, 0.5))
         return found
 
     def _leanings(self, problem: Problem, line: Timeline) -> Statistics:
@@ -167,15 +167,8 @@ class TiedFit:
                 values[-1] = (
                     before if line.variables[rule.v].states else 0.85 * before + values[-1] / 2
                 )
-                found[rule.node.name] = _statistics(line, rule, values, np.full(4096, 1 / 64))
+                found[rule.node.name] = statistics_of(rule, line, values, np.full(4096, 1 / 64))
         return found
-
-
-def _statistics(line: Timeline, rule: Rule, values: list[np.ndarray], weights: np.ndarray) -> Any:
-    """Return the statistics of made-up working values."""
-    plain = [replace(line.variables[u], transform=None) for u, _ in rule.family]
-    rows = family_rows(rule, plain, values, weights)
-    return rule.node.form.count_each(rows, [rule.node.family], [rule.node.form])[0]
 
 
 def _windows(variables: Any, lags: Any, firsts: Any, stretch: Stretch) -> Rows:

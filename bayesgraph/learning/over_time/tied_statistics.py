@@ -11,7 +11,7 @@ import numpy as np
 from bayesgraph.data.rounding import rounding
 from bayesgraph.dynamic.following import Following, impossible_step
 from bayesgraph.dynamic.panel import KNOWN, NO_RULE, WEIGHED, Panel
-from bayesgraph.dynamic.step_answers import Answers, family_rows
+from bayesgraph.dynamic.step_answers import Answers, statistics_of
 from bayesgraph.dynamic.timeline import Rule, Timeline
 from bayesgraph.errors import ModelError, listing
 from bayesgraph.learning.over_time.long_table import Stretch
@@ -49,10 +49,9 @@ class Counted:
 
     def statistics(self, rule: Rule, steps: np.ndarray, weight: float | None = None) -> Any:
         """Return a rule's statistics from some steps that show its family."""
-        variables = [self.panel.line.variables[u] for u, _ in rule.family]
         columns = [self.panel.columns[u][steps - lag] for u, lag in rule.family]
-        rows = family_rows(rule, variables, columns, weight and np.full(len(steps), weight))
-        return rule.node.form.count_each(rows, [rule.node.family], [rule.node.form])[0]
+        weights = weight and np.full(len(steps), weight)
+        return statistics_of(rule, self.panel.line, columns, weights, working=False)
 
     def tally(self) -> Tally:
         """Count the cells whose families are known."""
