@@ -63,10 +63,11 @@ def row_jobs(count):
 
 
 def newer_node_jobs(size):
-    """Return each newer feature's jobs on so many nodes. Each builds a network, to start cold."""
+    """Return each newer feature's jobs on up to so many nodes. Each has a network of its own."""
     lines, tree = bg.Network(linear.generated("chain", size)), bg.Network(plant(size, 4, -4))
     plan, top = bg.Network(maintenance(size // 4, observed=True)), {"Top": "failed"}
     rows, last = lines.sample(200, seed=0), lines.variables[-1]
+    few = bg.Network.from_nodes(lines.nodes[: size // 5])
     risks = {f"R{at}": {"lognormal": {"mean": 10, "sd": 3}} for at in range(size // 50)}
     chains = {
         name: keys
@@ -79,7 +80,7 @@ def newer_node_jobs(size):
     log = bg.DynamicNetwork(chains).sample(50, seed=0)
     return {
         "measurements: marginals": lambda: fresh(lines).marginals(rows.iloc[0, 5::10].to_dict()),
-        "measurements: fit": lambda: bg.fit(lines.dag, rows),
+        "measurements: fit": lambda: bg.fit(few.dag, rows),
         "measurements: sample": lambda: fresh(lines).sample(200, seed=0),
         "counterfactual": lambda: bg.counterfactual(
             fresh(lines), last, do={"X0": 1}, given={"X1": 0}
@@ -89,7 +90,7 @@ def newer_node_jobs(size):
         "gates: cut sets": lambda: bg.cut_sets(fresh(tree), top, order=2),
         "formula": lambda: bg.Network(risks | {"Sum": {"formula": " + ".join(risks)}}).query("Sum"),
         "decide": lambda: bg.decide(fresh(plan)),
-        "evaluate": lambda: bg.evaluate(lines.dag, rows, last, folds=2, forms="plain", workers=1),
+        "evaluate": lambda: bg.evaluate(few.dag, rows, "X1", folds=2, forms="plain", workers=1),
         "report": lambda: bg.report(bg.Network(plant(size // 5, 4, -4))),
         "time: smooth": lambda: bg.DynamicNetwork(chains).smooth(log.iloc[:, 1::2]),
         "time: sample": lambda: bg.DynamicNetwork(chains).sample(50, seed=0),
@@ -101,7 +102,7 @@ def newer_node_jobs(size):
 def newer_row_jobs(count):
     lines, dbn = bg.Network(linear.generated("random", 10)), bg.example("machine_wear")
     rows, log = lines.sample(count, seed=0), dbn.sample(20, count // 20, seed=0)
-    gappy, seen = with_gaps(rows, 0, 0.1), log.drop(columns="Wear")
+    gappy, seen = with_gaps(rows[: count // 4], 0, 0.1), log.drop(columns="Wear")
     keys, once = {"by": "sequence", "time": "step"}, {"max_iter": 2, "tol": 0, "restarts": 1}
     return {
         "measurements: fit": lambda: bg.fit(lines.dag, rows),
@@ -164,7 +165,7 @@ def run():
         yield from compare("From 2,000 nodes to 20,000", label, small, large)
     yield from compare("From 100,000 rows to a million", "alarm", row_jobs(10**5), row_jobs(10**6))
     yield from first_calls("Ten times the nodes, first call", newer_node_jobs, 500)
-    yield from first_calls("From 20,000 rows to 200,000, first call", newer_row_jobs, 20_000)
+    yield from first_calls("Ten times the rows, first call", newer_row_jobs, 20_000)
     for suite in analysis, graph, sampling:
         yield from suite.growth()
     yield many_queries()

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 import pyagrum as gum
 import statsmodels.api as sm
-from causaldata import gapminder
+from causaldata import castle, gapminder
 from hmmlearn import hmm
 
 import bayesgraph as bg
@@ -31,6 +31,7 @@ from tests.support.dynamic_models import (
 )
 
 ROUNDS = 5
+CRIMES = ["sid", "year", "homicide", "robbery", "assault", "burglary", "larceny", "motor"]
 
 
 def hidden_markov(size: int, count: int, steps: int, labels: int) -> Iterator[Result]:
@@ -162,7 +163,8 @@ def panel(title: str, frame: pd.DataFrame, by: str, held: int) -> Result:
         line = np.polyfit(*seen.to_numpy().T, 1)
         guesses = ours[name, "mean"], last, np.polyval(line, last)
         errors = [np.sqrt(np.mean((own - truth) ** 2)) for own in guesses]
-        ratios.append(f"{name} {errors[0] / min(errors[1:]):.2f}")
+        inside = np.mean((ours[name, "low"] <= truth) & (truth <= ours[name, "high"]))
+        ratios.append(f"{name} {errors[0] / min(errors[1:]):.2f} (covers {inside:.0%})")
     note = f"RMSE over the better baseline's, aim 1.05: {', '.join(ratios)}"
     return Result("learn and fit", f"{title}, last {held} held out", timed(learn), note=note)
 
@@ -182,3 +184,5 @@ def every_job() -> Iterator[Result]:
     for held in 1, 2, 4:
         yield panel("Gapminder", gapminder.load_pandas().data, "country", held)
         yield panel("Grunfeld", sm.datasets.grunfeld.load_pandas().data, "firm", held)
+        # No default was chosen on this one.
+        yield panel("Crime", castle.load_pandas().data[CRIMES].astype(float), "sid", held)
