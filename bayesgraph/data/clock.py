@@ -92,9 +92,10 @@ class Clock(NamedTuple):
             if self.unit == "month":
                 ends = self.times.is_month_end.all()
                 move = pd.offsets.MonthEnd if ends else lambda n: pd.DateOffset(months=n)
-            later = pd.DatetimeIndex(
-                [t + move(n) for t, n in zip(times, ticks.tolist(), strict=True)]
-            )
+            moved = times.to_numpy().copy()
+            for count, at in pd.Series(ticks).groupby(ticks).indices.items():
+                moved[at] = times[at] + move(int(count))
+            later = pd.DatetimeIndex(moved)
         if self.unit and (later == (same := later.as_unit(times.unit))).all():
             later = same
         if self.digits:
