@@ -184,3 +184,10 @@ def test_skewed_measurements_keep_their_own_units_where_steps_or_relations_are_s
     frame["Z"] = 2 * frame["Y"] + np.random.default_rng(1).normal(size=len(frame))
     dbn = bg.fit("Y@t-1 -> Y -> Z", frame, **KEYS)
     assert dbn.forecast(frame[:10], "Z", given={"Y": 5000}, **KEYS)["sd"].item() < 1.5
+
+
+def test_an_empty_partition_has_no_say_in_the_length_of_a_step():
+    frame = pd.DataFrame({"day": ["2024-01-01", "2024-01-08"] * 2, "unit": [1, 1, 2, 2], "X": "a"})
+    for parts in 3, 4:
+        lazy = dd.from_pandas(frame, npartitions=parts)
+        assert bg.fit("X@t-1 -> X", lazy, by="unit", time="day").every == "1 week"

@@ -63,7 +63,7 @@ def stretches(data: Any, variables: Sequence[Variable], timing: Timing) -> tuple
             shortest = min(lengths, key=lambda own: own.ticks * _ROUGH_TICKS.get(own.unit, 1))
             timing = timing._replace(usual=str(shortest))
     parts = frames.map(partial(_stretch, variables, timing)).keep()
-    lengths = [own for own in parts.results(lambda part: part.sequences.every) if own]
+    lengths = [*filter(None, parts.results(lambda own: own.sequences.size and own.sequences.every))]
     return parts, str(lengths[0]) if lengths else timing.usual
 
 
