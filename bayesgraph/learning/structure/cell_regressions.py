@@ -214,10 +214,12 @@ def _gain(
     `places` holds the family's measurements as terms of `sums`, the child's last, and 0 in spare
     slots. The result is scaled up to so many `rows`.
     """
-    terms, shifts = np.append(0, places[places > 0]), 0
+    terms, size, shifts = np.zeros(len(places) + 1, np.int64), 1, 0
+    for place in places:
+        terms[size], size = place, size + (place > 0)
     for label in labels:
         shifts += sizes[label] - 1 if label >= 0 else 0
-    size, width = len(terms), shifts + len(terms)
+    width = shifts + size
     own, pooled = np.empty((size, size)), np.zeros((width, width))
     factor, stack = np.empty((width, width)), np.empty(width, np.uint64)
     squares, states = np.zeros(len(sums)), np.empty(len(labels), np.int64)

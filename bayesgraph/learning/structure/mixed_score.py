@@ -104,13 +104,13 @@ def _neighbouring(
     size, count = len(sizes), 0
     for at in range(len(families)):
         child, terms, regressed = families[at, -1], 0, not sizes[families[at, -1]]
-        asked[at] = joinable[at]
         for parent in families[at, :-1]:
             if parent < size:
                 terms, regressed = terms + abs(sizes[parent] - 1), regressed or not sizes[parent]
         for column in range(size):
-            if (regressed or not sizes[column]) and terms + abs(sizes[column] - 1) > most_terms:
-                asked[at, column] = False
+            many = (regressed or not sizes[column]) and terms + abs(sizes[column] - 1) > most_terms
+            asked[at, column] = joinable[at, column] and not many
+        asked[at, size] = False
         for column in families[at]:
             asked[at, column] = column < size
         for column in range(size):
