@@ -18,7 +18,6 @@ from bayesgraph.variables import Variable
 if TYPE_CHECKING:
     import pandas as pd
 
-_AT_ONCE = 256  # values times components, in a step of the search for a quantile
 MOST_SHOWN = 60  # rows, in a printed result
 
 
@@ -233,17 +232,10 @@ class Mixture(Tabular):
         if not ((shares >= 0) & (shares <= 1)).all():
             raise BayesGraphError(f"A quantile lies between 0 and 1, unlike {q!r}")
         shares = shares.clip(1e-15, 1 - 1e-15)
-        # Cantelli's inequality brackets it. Cutting ends between two neighbouring floats, or near.
+        # Cantelli's inequality brackets it.
         low = self.mean - self.sd * (1 + np.sqrt(1 / shares))
         high = self.mean + self.sd * (1 + np.sqrt(1 / (1 - shares)))
-        # A call of few values costs the same as of one, so a small mixture is cut in many places.
-        cuts = np.linspace(0, 1, 3 + _AT_ONCE // max(1, shares.size * len(self.weights)))[1:-1]
-        cuts = cuts.reshape(-1, *[1] * shares.ndim)
-        while (high - low > 1e-13 * (self.sd + np.abs(high))).any():
-            inner = low + (high - low) * cuts
-            enough = self.cdf(inner) >= shares
-            high = np.minimum(high, np.where(enough, inner, inf).min(axis=0))
-            low = np.maximum(low, np.where(enough | (inner > high), -inf, inner).max(axis=0))
+        low, high = _narrowed(self.cdf, shares, low, high, self.sd)
         whole = np.round(high)  # a count, or a pile at 0
         high = np.where((low < whole) & (whole < high), whole, high) + 0.0
         return high if high.ndim else high.item()
@@ -292,6 +284,26 @@ class Mixture(Tabular):
         if len(self.weights) > MOST_SHOWN:
             title += f". The first {MOST_SHOWN} of {len(self.weights):,} components"
         return title, self._header(), self._rows()[:MOST_SHOWN]
+
+
+def _narrowed(cdf: Callable[[Any], Any], shares: Any, a: Any, b: Any, sd: float) -> tuple[Any, Any]:
+    """Close in on where a cdf reaches its shares, by Chandrupatla's method, to nearly every digit.
+
+    `a` is the latest point, `b` the other end, and `c` the end that was dropped. It interpolates
+    where those lie on a smooth curve, and else halves, so a step or a level stretch does no harm.
+    """
+    fa, fb, t = -shares, 1 - shares, np.array(0.5)
+    while ((width := np.abs(b - a)) > (close := 1e-13 * (sd + np.abs(a)))).any():
+        least = np.minimum(close / 2 / np.maximum(width, close), 0.5)
+        x = a + np.clip(t, least, 1 - least) * (b - a)
+        same = ((fx := cdf(x) - shares) >= 0) == (fa >= 0)
+        c, fc, b, fb = np.where(same, [a, fa, b, fb], [b, fb, a, fa])
+        a, fa = x, fx
+        with np.errstate(all="ignore"):
+            along, up = (a - b) / (c - b), (fa - fb) / (fc - fb)
+            t = fa / (fb - fc) * (fc / (fb - fa) - (c - a) / (b - a) * fb / (fc - fa))
+            t = np.where((up**2 < along) & ((1 - up) ** 2 < 1 - along), t, 0.5)
+    return np.minimum(a, b), np.maximum(a, b)
 
 
 @dataclass(frozen=True, repr=False)
