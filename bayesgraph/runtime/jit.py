@@ -18,7 +18,7 @@ F = TypeVar("F", bound=Callable[..., Any])
 _BEFORE_LOADING = (400_000, 8)
 _BEFORE_COMPILING = (1_500_000, 100)
 
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"nogil": True, "error_model": "numpy", "no_cfunc_wrapper": True}
 
 interactive = threading.Event()
 """Set where someone waits on each small answer. Those then never wait for a compile."""
