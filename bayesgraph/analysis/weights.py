@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from bayesgraph.analysis.differences import derivative, secant, tangent
 from bayesgraph.errors import BayesGraphError
 from bayesgraph.inference.evidence import Evidence
+from bayesgraph.inference.unfinished import stand_in
 from bayesgraph.network import Network
 from bayesgraph.nodes import Node
 from bayesgraph.runtime.progress import Progress
@@ -48,11 +49,16 @@ def weight_rows(
 
     def ratio(node: Node, written: Any, weight: _Weight, value: float) -> float:
         weight.holder[weight.key] = value
-        other, v = net.with_node(node.name, **{node.form.key: written}), number[node.name]
+        family = [*(stand_in(net.node(name)) for name in node.parents), node]
+        alone = net.from_nodes(family, extras=net.extras)  # so that only it is checked again
+        other, v = (
+            alone.with_node(node.name, **{node.form.key: written}).nodes[-1],
+            number[node.name],
+        )
         if nearby:
-            return exp(min(nearby.change(v, other.nodes[v]), 700))
-        case = replace(evidence, model=other.model)
-        return exp(min(other.model.probability(case, event)[1] - now, 700))
+            return exp(min(nearby.change(v, other), 700))
+        model = net.model.with_nodes([*net.nodes[:v], other, *net.nodes[v + 1 :]], [v])
+        return exp(min(model.probability(replace(evidence, model=model), event)[1] - now, 700))
 
     def slope_at(node: Node, written: Any, weight: _Weight, value: float) -> float:
         around = partial(ratio, node, written, weight), value, 1.0, weight.size

@@ -30,6 +30,7 @@ from bayesgraph.variables import Labels, Variable
 _FIELDS = Labels(["intercept", *TERM_KEYS, "dispersion"])
 _ONE = np.eye(1)
 _LARGEST_LOG = 34.0  # of a mean whose neighbouring counts are still different floats
+_SMALL, _MANY = 16, 1000  # a mean, and a number of scores, for which sums beat a search
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,9 +159,35 @@ class Counts(NamedTuple):
         return np.where(values < 0, -np.inf, scores)
 
     def at(self, scores: Any) -> np.ndarray:
-        """Step from a guess by doubling strides until the score is bracketed, and then halve."""
         shape = np.broadcast(self.mean, scores).shape
         mean, scores = (np.broadcast_to(a, shape).ravel() for a in (self.mean, scores))
+        found, easy = np.full(len(mean), -1.0), (mean < _SMALL) & (np.abs(scores) < 5)
+        found[easy] = Counts(mean[easy], self.dispersion)._summed_up_to(scores[easy])
+        if (left := found < 0).any():
+            found[left] = Counts(mean[left], self.dispersion)._searched_for(scores[left])
+        return found.reshape(shape)
+
+    def _summed_up_to(self, scores: np.ndarray) -> np.ndarray:
+        """Add up the chances of 0, 1, 2 and so on. Return -1 where a few do not reach the score."""
+        from scipy.special import ndtr
+
+        found, left, odds = (
+            np.full(len(scores), -1.0),
+            np.arange(len(scores)),
+            self.dispersion * self.mean,
+        )
+        chance = np.exp(-np.log1p(odds) / self.dispersion if self.dispersion else -self.mean)
+        rate, rest = self.mean / (1 + odds), ndtr(scores)
+        for k in range(2 * _SMALL if len(scores) >= _MANY else 0):
+            going = (rest := rest - chance) > 0
+            found[left[~going]] = k
+            left, rest, rate, chance = (own[going] for own in (left, rest, rate, chance))
+            chance *= rate * (1 + self.dispersion * k) / (k + 1)
+        return found
+
+    def _searched_for(self, scores: np.ndarray) -> np.ndarray:
+        """Step from a guess by doubling strides until the score is bracketed, and then halve."""
+        mean = self.mean
         spread = np.log1p(1 / np.maximum(mean, 1e-9) + self.dispersion)
         guess = np.floor(mean * np.exp(np.sqrt(spread) * scores.clip(-3, 3) - spread / 2))
         low, high, stride = np.full(len(mean), -1.0), np.full(len(mean), np.inf), 1.0
@@ -175,7 +202,7 @@ class Counts(NamedTuple):
                 np.minimum(outer, np.where(np.isinf(middle), low[left] + stride, np.inf)),
                 2 * stride,
             )
-        return high.reshape(shape)
+        return high
 
     def moments(self, transform: Transform | None) -> tuple[np.ndarray, np.ndarray]:
         return self.mean, self.mean + self.dispersion * self.mean**2

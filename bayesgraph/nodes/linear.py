@@ -5,13 +5,12 @@ from __future__ import annotations
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from math import inf
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
 from bayesgraph.data.cross_products import grams
 from bayesgraph.data.gram import Gram, solve
-from bayesgraph.data.moments import VARIANCE_FLOOR
 from bayesgraph.data.rows import Rows
 from bayesgraph.errors import DataError, listing
 from bayesgraph.nodes.base import CPD
@@ -19,6 +18,7 @@ from bayesgraph.nodes.gaussian import Gaussian, spread_key
 from bayesgraph.nodes.laws import Normal
 from bayesgraph.nodes.learnable import Belief, Growth, Guess, blend
 from bayesgraph.nodes.mechanisms import Additive
+from bayesgraph.nodes.pooled_line import Pooled
 from bayesgraph.nodes.predictors import Terms
 from bayesgraph.nodes.regression import Regression, Smoothing
 from bayesgraph.nodes.syntax.family import Entry, Family
@@ -36,8 +36,8 @@ from bayesgraph.nodes.syntax.predictor_keys import (
 )
 from bayesgraph.variables import Labels, Variable
 
-FIELDS = Labels(["mean", "sd", "variance", "intercept", *TERM_KEYS])
-_ROW = Labels(["given", *FIELDS.labels])
+_FIELDS = Labels(["mean", "sd", "variance", "intercept", *TERM_KEYS])
+_ROW = Labels(["given", *_FIELDS.labels])
 
 
 @dataclass(frozen=True, eq=False)
@@ -228,8 +228,8 @@ class Linear(Regression):
         cls, forms: Sequence[Linear], statistics: Sequence[Gram], beliefs: Sequence[Belief]
     ) -> list[Smoothing]:
         steps = np.array([belief.rounding for belief in beliefs])
-        priors = _Pooled.of(forms[0].terms, Gram.stacked(statistics), beliefs[0], steps)
-        return list(map(Smoothing, beliefs, map(_Pooled, *priors)))
+        priors = Pooled.of(forms[0].terms, Gram.stacked(statistics), beliefs[0], steps)
+        return list(map(Smoothing, beliefs, map(Pooled, *priors)))
 
     def estimate(self, statistics: Gram, smoothing: Smoothing, rounds: int) -> Linear:
         return self.estimate_each([self], [statistics], [smoothing], rounds)[0]
@@ -249,7 +249,7 @@ class Linear(Regression):
         terms, gram = forms[0].terms, Gram.stacked(statistics)
         weight, mean, scatter = gram.weight, gram.mean, gram.scatter
         parts = zip(*(own.prior for own in smoothings), strict=True)
-        prior = _Pooled(*(np.array(part)[:, None] for part in parts))
+        prior = Pooled(*(np.array(part)[:, None] for part in parts))
         started = np.array([[form.weights.any()] for form in forms])
         variance = np.where(started, [form.variance.ravel() for form in forms], prior.variance)
         count, diagonal = weight + prior.row, np.eye(prior.slopes.shape[-1])
@@ -351,63 +351,10 @@ class Linear(Regression):
         )
 
 
-class _Pooled(NamedTuple):
-    """The line that all the rows of a node share, which under the default prior each leans to.
-
-    A slope's prior sd is the child's over its parent's. The variance gains one `row`, and what the
-    slopes have taken from it, as `scatter`.
-    """
-
-    slopes: np.ndarray
-    precision: np.ndarray
-    variance: Any
-    row: Any
-    scatter: np.ndarray
-    least: Any
-    provisional: Any
-
-    @classmethod
-    def of(cls, terms: Terms, gram: Gram, belief: Belief, steps: np.ndarray) -> _Pooled:
-        """Take nodes' stacked statistics and their roundings. Each field gets a first axis too."""
-        mean, spread = gram.whole()
-        within, total, unit = gram.scatter.sum(axis=1), gram.weight.sum(axis=1), belief.row or 1.0
-        matrix, along = within[:, :-1, :-1], within[:, :-1, -1]
-        slopes, own, square = solve(matrix, along), spread[:, -1], mean[:, -1] ** 2
-        width, groups = slopes.shape[1], gram.weight.shape[1]
-        constant = np.maximum(1e-16 * square, np.where(total, VARIANCE_FLOOR, 1.0))
-        own = np.where(own > 1e-28 * square, own, constant)
-        left, least = gram.squares(slopes[:, None]).sum(axis=1), VARIANCE_FLOOR * own
-        spare = np.maximum(total - np.minimum(gram.weight, unit).sum(axis=1) - unit * width, 0)
-        # Where the line passes through every row, the column's own spread counts as one row's.
-        exact = left <= least * total
-        variance = np.where(
-            (spare < unit) | exact, unit * own / (spare + unit), left / np.maximum(spare, unit)
-        )
-        row = np.full(len(own), belief.row) if belief.row else 1.0 * (belief.wary & exact)
-        held = (row > 0)[:, None]
-        lines = np.concatenate([np.zeros((len(own), 1)), spread[:, :-1]], axis=1)
-        precision = held * terms.scales(lines)[:, 1:] / own[:, None]
-        if groups > 1:
-            pull = (variance[:, None] * precision)[..., None] * np.eye(width)
-            slopes = solve(matrix + pull, along)
-        else:
-            slopes = np.where(held, 0.0, slopes)
-        rows = row[:, None]
-        return cls(
-            slopes,
-            precision,
-            np.where(row, variance, np.maximum(left / (total + (total == 0)), least)),
-            row,
-            variance[:, None] * (rows + np.minimum(gram.weight, rows * width)),
-            np.where(row, np.maximum(least, np.minimum(steps**2 / 12, own)), least),
-            total < 2 * unit * (width + groups),
-        )
-
-
 def read_row(family: Family, entry: Entry, title: str) -> tuple[Written, float]:
     """Read a predictor, and the variance about it."""
     before = len(family.reader.faults)
-    fields = family.reader.fields(entry.value, FIELDS, entry.place, title)
+    fields = family.reader.fields(entry.value, _FIELDS, entry.place, title)
     keys = [key for key in ("mean", "intercept", "sd", "variance") if key in fields]
     if len(keys) != 2 or keys[0] not in ("mean", "intercept") or keys[1] == "intercept":
         if len(family.reader.faults) == before:

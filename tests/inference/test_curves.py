@@ -1,5 +1,8 @@
 """Gaussians that are curved in hidden parents, against quadrature over a grid."""
 
+import pickle
+from concurrent.futures import ThreadPoolExecutor
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -87,3 +90,13 @@ def test_units_do_not_matter():
     grid, found = np.linspace(-8, 8, 20_001), net.query("X", {"Y": 1e-3 + 5e-7})
     density = stats.norm.pdf(grid) * stats.norm.pdf(0.5, curve(DIPPED, grid), 0.2)
     assert abs(found.mean - 1e9 - 1e3 * np.average(grid, weights=density)) <= found.error
+
+
+def test_threads_and_a_pickled_copy_get_the_same_bits():
+    def answers(net):
+        found = net.query("A", {"D": 1.0})
+        return found.mean, found.error, found.cdf(0.3), net.probability({"C": ">1"})
+
+    expected = answers(pickle.loads(pickle.dumps(NET)))
+    with ThreadPoolExecutor(4) as pool:
+        assert list(pool.map(answers, [NET] * 4)) == [expected] * 4

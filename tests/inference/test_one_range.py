@@ -93,3 +93,9 @@ def test_bins_of_a_line_are_exact_and_a_tie_falls_on_its_own_side():
     for sign, chance in (">", 0), (">=", 1), ("<", 0), ("<=", 1):
         net = bg.Network(sure | {"T": {"states": ["no", "yes"], "formula": f"Y {sign} 2"}})
         assert net.query("T")["yes"] == chance
+
+
+def test_em_learns_from_a_threshold_where_its_parent_is_a_gap():
+    net = bg.Network({"Y": PAIR["Y"], "T": {"states": ["no", "yes"], "formula": "Y > 1"}})
+    rows = pd.DataFrame({"T": ["yes"] * 300 + ["no"] * 100, "Y": [2.0] + [np.nan] * 399})
+    assert_allclose(bg.fit(net, rows, prior=0).query("T")["yes"], 0.75, atol=0.03)

@@ -72,7 +72,7 @@ def _completed(
         noise = left**0.5 * np.vstack([np.eye(left), -np.eye(left)])
     for v in filter(values.__contains__, part.straight) if left else ():
         values[v] = values[v] + found.rest(v)[..., 0, :] @ noise.T
-    values = part.values | values
+    values = {v: own for v, own in part.values.items() if v >= 0} | values  # not thresholds' lines
     table = np.empty((len(values) + 1, *part.shape[:2], len(noise)))
     for line, own in zip(table, [*values.values(), np.array(1 / len(noise))], strict=True):
         line[...] = own

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property
 from math import exp, inf
 from typing import Any, NamedTuple
@@ -122,6 +123,18 @@ class LinearSolver(MixedSolver):
             law = Normal(joint[0][v, 0], joint[1].variances[v] ** 0.5)
             logarithm += float(log_between(*map(law.score, ends)))
         return exp(logarithm) if logarithm < 709.0 else inf, logarithm
+
+    def information(
+        self, evidence: Evidence, targets: Targets, prior: Any, tests: Targets
+    ) -> np.ndarray:
+        """Whatever the target's value, it leaves each test the same share of its variance."""
+        if before := self._solved(evidence):
+            middle = {targets[0]: float(before[0][targets[0], 0])}
+            if after := self._solved(replace(evidence, measured=evidence.measured | middle)):
+                old, new = (own[1].variances[list(tests)] for own in (before, after))
+                with np.errstate(divide="ignore", invalid="ignore"):
+                    return np.where(old > new * (1 + 1e-12), np.log2(old / new) / 2, 0.0)
+        return super().information(evidence, targets, prior, tests)
 
     def _filled(self, rows: Rows, targets: Targets) -> np.ndarray | None:
         """Return the targets' means in each row, and as a last line the rows' log densities."""

@@ -35,6 +35,7 @@ from bayesgraph.runtime.settings import limits
 from bayesgraph.runtime.threads import row_blocks
 
 _SHARED_BYTES = 1 << 23  # the room that a variable's points mostly take, among others
+_FEW_TESTS = 4
 _UNSEEN = 1e-7
 _FEW_COMBINATIONS = 256  # up to here, one pass over all the nodes beats a query for each
 
@@ -94,6 +95,14 @@ class MixedSolver(Solver):
         rough = (layout.numerical(own, evidence.ranges) or layout.too_wide(own) for own in pieces)
         return any(rough), max(map(layout.combinations, pieces), default=1)
 
+    def _rough(self, evidence: Evidence, hidden: set[int]) -> set[int]:
+        """Return the variables whose posteriors have no closed form. Nor have their children's."""
+        layout, found = self.layout, set[int]()
+        for v in filter(hidden.__contains__, layout.order):
+            if not found.isdisjoint(layout.parents[v]) or self._cost(evidence, hidden, [v])[0]:
+                found.add(v)
+        return found
+
     def marginals(self, evidence: Evidence) -> dict[str, Any]:
         """One pass over all the nodes if that is exact and small, or else a question for each."""
         layout, everything = self.layout, range(len(self.nodes))
@@ -106,7 +115,7 @@ class MixedSolver(Solver):
             named = enumerate(layout.lookup.labels)
             return {name: states[name] if layout.sizes[v] else case.mixture(v) for v, name in named}
         # Those with no closed form share their points.
-        shared = [v for v in sorted(hidden - softened(evidence)) if cost([v])[0]]
+        shared = sorted(self._rough(evidence, hidden) - softened(evidence))
         drawn = [v for v in shared if layout.sizes[v]]
         if whole[1] <= _FEW_COMBINATIONS:
             above = factors_for(layout, evidence, (), whole=True)  # the rest would widen a piece
@@ -201,11 +210,16 @@ class MixedSolver(Solver):
         layout, hidden = self.layout, hidden_in(self.layout, evidence)
         tied = layout.tied(hidden, {*evidence.ranges, *softened(evidence)}, evidence.cut, targets)
         bits, each = np.array([np.nan if v in tied else 0.0 for v in tests]), np.array(tests, int)
-        cost = partial(self._cost, evidence, hidden)
+        cost, rough = partial(self._cost, evidence, hidden), np.zeros(len(tests), bool)
         if cost([*targets, *tied.intersection(tests)])[0]:
-            rough = [v in tied and cost([*targets, v])[0] for v in tests]
-            if any(rough):
-                bits[rough] = sampled_bits(layout, evidence, targets, each[rough].tolist())
+            always = cost(targets)[0]
+            rough = np.array([v in tied and (always or cost([*targets, v])[0]) for v in tests])
+        # Under a mixture, each measured test would take a query for each of some 70 values.
+        measured = np.array([v in tied and not layout.sizes[v] for v in tests], bool)
+        if measured.sum() > _FEW_TESTS and not layout.sizes[targets[0]] and len(prior) > 1:
+            rough |= measured
+        if rough.any():
+            bits[rough] = sampled_bits(layout, evidence, targets, each[rough].tolist())
         if (left := np.isnan(bits)).any():
             bits[left] = mutual_information(
                 self, layout.dag, evidence, targets, each[left].tolist()

@@ -172,7 +172,8 @@ class Layout(Numbering):
             return True
         for v in piece.factors if hidden else ():
             unknown = [at for at, parent in enumerate(self.parents[v]) if parent in hidden]
-            bent = self.nodes[v].form.slopes([0] * len(self.parents[v]), unknown) is None
+            form, zeros = self.nodes[v].form, [0] * len(self.parents[v])
+            bent = form.curved(unknown) if self._normal[v] else form.slopes(zeros, unknown) is None
             if v in ranges or (
                 bent and (unknown or not set(self.children[v]).isdisjoint(piece.factors))
             ):
