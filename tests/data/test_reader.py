@@ -83,6 +83,7 @@ def test_a_saved_index_is_no_variable(way, tmp_path):
     frame.to_parquet(path) if path.suffix == ".parquet" else frame.to_csv(path)
     if way == "twice":
         pd.read_csv(path).to_csv(path)
+        assert bg.read_table(path).index.tolist() == list(enumerate(frame.index))
     elif way in ("frame", "dask"):
         data = pd.read_csv(path) if way == "frame" else partitioned(pd.read_csv(path))
     else:

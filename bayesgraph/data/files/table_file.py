@@ -89,8 +89,8 @@ class TableFile:
                 self.layout = find_layout(self._start(), separator, header, given)
                 titles = self.layout.names if header is not False or given else []
                 titles = titles or list(map(str, range(len(self.layout.names))))
-                saved = [f"Unnamed: {at}" for at, _ in enumerate(takewhile(not_, titles))]
-        self.columns: list[str] = [name or f"Unnamed: {at}" for at, name in enumerate(titles)]
+                saved = [_unnamed(at, titles) for at, _ in enumerate(takewhile(not_, titles))]
+        self.columns: list[str] = [name or _unnamed(at, titles) for at, name in enumerate(titles)]
         is_index = (name in saved or INDEX_NAME.fullmatch(name) for name in self.columns)
         self.index = list(compress(count(), is_index))
 
@@ -162,6 +162,12 @@ class TableFile:
             yield dict(zip(kept, batch.columns, strict=True)), rows
         if start == 1:
             yield {at: pa.nulls(0, self.schema.types[at]) for at in kept}, range(0)
+
+
+def _unnamed(at: int, titles: list[str]) -> str:
+    """Name a column with no title as pandas does. A table that was saved twice has the first."""
+    names = (f"Unnamed: {at}" + f".{turn}" * bool(turn) for turn in count())
+    return next(name for name in names if name not in titles)
 
 
 def _check_options(name: str, separator: Any, decimal: Any, encoding: Any, header: Any) -> None:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from operator import methodcaller
@@ -33,7 +33,7 @@ class Sample:
     """A tally of every row, and the rows split in two: `known` statistics, and `partial` rows.
 
     Only the partial rows need inference. Where there are none, there is no `glance` either.
-    `amounts` has all the rows of the families that are `skewed`.
+    `amounts` has the columns of the families that are `skewed`.
     """
 
     tally: Tally
@@ -78,10 +78,10 @@ class Sample:
     def portable(self) -> Sample | None:
         """Return the sample with its rows in this process, or None if they are too many."""
         kept = [getattr(own, "row_bytes", 0) for own in self.tally.statistics.values()]
-        kept += [8 * self.tally.rows * (len(self.tally.gaps) + 2)] if self.amounts else []
         if sum(kept) + sum(chunks.total(_bytes) for chunks in self.partial) > MOST_KEPT_BYTES:
             return None
-        return replace(self, partial=_held_here(self.partial), amounts=_held_here(self.amounts))
+        amounts = _held_here(self.amounts, partial(_thinned, self.tally.rows, self.tally.weight))
+        return replace(self, partial=_held_here(self.partial, _own_copy), amounts=amounts)
 
     def widened(self, problem: Problem, wider: Mapping[str, Variable]) -> tuple[Problem, Sample]:
         """Return the problem and its sample, once the `wider` variables have gained states."""
@@ -157,11 +157,24 @@ def _bytes(rows: Rows) -> int:
     return sum(column.nbytes for column in rows.columns.values()) + 16 * rows.size
 
 
-def _held_here(each: Sequence[Chunks]) -> tuple[Chunks, ...]:
-    parts = [rows for chunks in each for rows in chunks.results(_own_copy)]
+def _held_here(each: Sequence[Chunks], copy: Callable[[Rows], Rows]) -> tuple[Chunks, ...]:
+    parts = [rows for chunks in each for rows in chunks.results(copy)]
     return (Chunks.holding(parts),) if parts else ()
 
 
 def _own_copy(rows: Rows) -> Rows:
     """Columns may be the user's own, which the user may later change."""
     return rows.take(np.arange(rows.size))
+
+
+def _thinned(count: int, weight: float, rows: Rows) -> Rows:
+    """Return a part of `count` rows or, if those are too many, a draw from it that weighs as much.
+
+    A row's chance goes by its weight, so one that was drawn before stands a better one.
+    """
+    most = MOST_KEPT_BYTES / (8 * (len(rows.columns) + 2))
+    if count <= most:
+        return _own_copy(rows)
+    own, least = np.ones(rows.size) if rows.weights is None else rows.weights, weight / most
+    drawn = np.flatnonzero(least * np.random.default_rng(rows.size).random(rows.size) < own)
+    return replace(rows.take(drawn), weights=np.maximum(own[drawn], least))

@@ -140,8 +140,7 @@ def update(net: Network, data: Any, *, weights: Any = None) -> Network:
     if history.sample is None:
         raise ModelError(
             f"The rows that this fit needs took over {format_bytes(MOST_KEPT_BYTES)}, so they"
-            " were not"
-            " kept. Call fit on all the data, with this network as its structure"
+            " were not kept. Call fit on all the data, with this network as its structure"
         )
     problem, old = history.problem, history.sample
     names = [variable.name for variable in problem.observed]
