@@ -2,7 +2,7 @@
 
 import threading
 from collections.abc import Callable, Hashable, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
@@ -95,22 +95,29 @@ def unpack(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.n
     return steps, scopes, packed[b:c], packed[c:]
 
 
+Kept = TypeVar("Kept", Plan, str)
+
+
 class PlanCache:
-    """The latest plans, bounded in number and in bytes. Threads may share it."""
+    """The latest plans and refusals, bounded in number and in bytes. Threads may share it."""
 
     def __init__(self) -> None:
-        self._plans: dict[Hashable, Plan] = {}
+        self._plans: dict[Hashable, Plan | str] = {}
         self._bytes = 0
         self._lock = threading.Lock()
         self.get = self._plans.get
 
-    def add(self, key: Hashable, plan: Plan) -> Plan:
+    def add(self, key: Hashable, plan: Kept) -> Kept:
         """Keep a plan, forgetting the oldest to make room, and return it."""
         with self._lock:
             if self._plans.setdefault(key, plan) is plan:
-                self._bytes += plan.packed.nbytes
+                self._bytes += _bytes(plan)
             while len(self._plans) > 1 and (
                 len(self._plans) > _MOST_PLANS or self._bytes > _MOST_PLAN_BYTES
             ):
-                self._bytes -= self._plans.pop(next(iter(self._plans))).packed.nbytes
+                self._bytes -= _bytes(self._plans.pop(next(iter(self._plans))))
         return plan
+
+
+def _bytes(plan: Plan | str) -> int:
+    return len(plan) if isinstance(plan, str) else plan.packed.nbytes

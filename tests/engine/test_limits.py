@@ -12,6 +12,7 @@ from pytest import approx
 import bayesgraph as bg
 from bayesgraph.engine import plans, run
 from bayesgraph.engine.opcodes import JOINT, SIZE
+from bayesgraph.engine.planning import planner
 from bayesgraph.inference.discrete.case import Case
 from bayesgraph.inference.discrete.exact import plan_marginals
 from tests.support.networks import chain, grid, random_network, standard, star, with_random_tables
@@ -99,6 +100,18 @@ def test_the_plan_cache_is_bounded_and_blind_to_values(monkeypatch):
     assert len(net.model.factors.plans._plans) == 5
     one = marginals_plan(net, {"V3": "s0", "V9": "s1"})
     assert marginals_plan(net, {"V9": "s2", "V3": "s1"}) is one
+
+
+def test_a_refusal_is_remembered_until_a_limit_changes(monkeypatch):
+    net = grid(12)
+    with bg.settings(seconds=1e-6):
+        with pytest.raises(bg.TooLargeError) as first:
+            net.query("V11_11")
+        with monkeypatch.context() as patch, pytest.raises(bg.TooLargeError) as again:
+            patch.delattr(planner, "make_plan")
+            net.query("V11_11")
+    assert str(again.value) == str(first.value)
+    assert net.query("V11_11").states == ("s0", "s1")
 
 
 def test_eight_threads_get_the_serial_answers():

@@ -17,6 +17,7 @@ from bayesgraph.runtime.settings import format_bytes, limits
 
 # Searching is metered in edges handled, never by the clock, so a plan is the same on every run.
 _EDGES_PER_ENTRY = 0.001  # an edge costs as much as 200 to 300 clique entries
+_WORTH_TRIES = 3000  # entries for each number in the windows
 _MOST_EDGES = 2e6  # under half a second
 _HARD = 2e9  # entries, past which the best order is annealed as well
 _MOVES_PER_ENTRY, _MOST_MOVES = 0.001, 1e7  # a second or so
@@ -34,7 +35,15 @@ def plan_for(factors: Factors, query: Query) -> Plan:
     """Return the plan for a query, from the cache if it has been asked before."""
     # Pruning reads which tables have zeros, and nothing else of the numbers.
     key = (query, limits.memory, limits.seconds, query.whole or factors.zeros)
-    return factors.plans.get(key) or factors.plans.add(key, make_plan(factors, query))
+    if (plan := factors.plans.get(key)) is None:
+        try:
+            return factors.plans.add(key, make_plan(factors, query))
+        except TooLargeError as error:  # a caller with another way would search anew each time
+            factors.plans.add(key, str(error))
+            raise
+    if isinstance(plan, str):
+        raise TooLargeError(plan)
+    return plan
 
 
 def make_plan(factors: Factors, query: Query) -> Plan:
@@ -43,24 +52,12 @@ def make_plan(factors: Factors, query: Query) -> Plan:
     if budget < 0:
         remedy = "Ask about fewer variables, accept an estimate with net.approximate()"
         raise over_budget(8 * (query.each + query.total), "The answer alone", remedy)
-    most_work = limits.seconds * _WORK_PER_SECOND
-    most_work = most_work if most_work < LARGEST else LARGEST
-    plan, (cost, largest, best, size) = _drawn(factors, query, _FIRST_TRY, most_work)
-    # More orders are tried for a quarter of the predicted run, which they tend to save.
-    patience = query.effort * _EDGES_PER_ENTRY
-    for first, last, most in _MORE_TRIES:
-        if cost * patience <= 3 * size or (first == RULES and cost > _MOST_GAIN * most_work):
-            break
-        other, found = _drawn(factors, query, (first, last, cost, patience, most), most_work)
-        if found[0] < cost:
-            plan, (cost, largest, best, _) = other, found
+    most_work = min(limits.seconds * _WORK_PER_SECOND, LARGEST)
+    plan, found = _drawn(factors, query, _FIRST_TRY, most_work)
     order: Sequence[int] = ()
-    hard = cost > _HARD and cost < min(_MOST_GAIN * most_work, LARGEST)
-    if hard and not (query.reducible and factors.has_zero.any()):
-        other_order = _annealed(factors, query, best, cost)
-        other, found = _drawn(factors, query, _FIRST_TRY, most_work, other_order)
-        if found[0] < cost:
-            plan, order, (cost, largest, best, _) = other, other_order, found
+    if found[0] * query.effort > _WORTH_TRIES * found[3] or found[0] > _HARD:
+        plan, found, order = _improved(factors, plan, found, most_work)
+    cost, largest, best, _ = found
     if cost > most_work:
         raise _too_large(_table(largest))
     if plan.work + _STEP_WORK * plan.length > most_work:
@@ -68,6 +65,30 @@ def make_plan(factors: Factors, query: Query) -> Plan:
     if plan.memory <= budget:
         return plan
     return _sliced(factors, plan, order or _order(factors, query, best), budget, most_work)
+
+
+def _improved(
+    factors: Factors, plan: Plan, found: Found, most_work: float
+) -> tuple[Plan, Found, Sequence[int]]:
+    """Try more orders for a quarter of the predicted run, which they tend to save.
+
+    Return the best plan, and its order if that was annealed.
+    """
+    query, hopeless = plan.query, min(_MOST_GAIN * most_work, LARGEST)
+    for first, last, most in _MORE_TRIES:
+        cost, _, _, size = found
+        if cost * query.effort <= _WORTH_TRIES * size or (first == RULES and cost > hopeless):
+            break
+        tries = first, last, cost, query.effort * _EDGES_PER_ENTRY, most
+        other = _drawn(factors, query, tries, most_work)
+        plan, found = other if other[1][0] < cost else (plan, found)
+    cost, _, best, _ = found
+    if _HARD < cost < hopeless and not (query.reducible and factors.has_zero.any()):
+        order = _annealed(factors, query, best, cost)
+        other = _drawn(factors, query, _FIRST_TRY, most_work, order)
+        if other[1][0] < cost:
+            return *other, order
+    return plan, found, ()
 
 
 def _drawn(

@@ -21,8 +21,7 @@ def request_for(query: Query, sliced: tuple[int, ...] = ()) -> np.ndarray:
 def prune(
     card: np.ndarray, cpts: np.ndarray, where: np.ndarray, has_zero: np.ndarray, request: np.ndarray
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-    """Return the windows asked plus the CPTs that matter, each variable's fate and column, and the
-    sliced variables.
+    """Return the windows that matter, each variable's fate and column, and the sliced variables.
 
     `cpts[where[v] : where[v + 1]]` is the window of v's CPT. A `cut` variable is an observed one
     that has lost its CPT. With `whole`, Z is the probability of the evidence. Without it, the
