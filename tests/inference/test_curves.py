@@ -100,3 +100,15 @@ def test_threads_and_a_pickled_copy_get_the_same_bits():
     expected = answers(pickle.loads(pickle.dumps(NET)))
     with ThreadPoolExecutor(4) as pool:
         assert list(pool.map(answers, [NET] * 4)) == [expected] * 4
+
+
+def test_a_long_walk_below_a_curve_only_adds_to_its_noise():
+    nodes = {
+        "A": {"gaussian": {"mean": 0, "sd": 1}},
+        "W0": gaussian("B", splines={"A": {"knots": KNOTS, "values": RISING}}),
+    }
+    for i in range(1, 151):
+        nodes[f"W{i}"] = {"gaussian": {"intercept": 0, "slopes": {f"W{i - 1}": 1}, "sd": 0.02}}
+    grid, found = np.linspace(-8, 8, 20_001), bg.Network(nodes).query("A", {"W150": 1.0})
+    density = stats.norm.pdf(grid) * stats.norm.pdf(1, curve(RISING, grid), 0.15**0.5)
+    assert abs(found.mean - np.average(grid, weights=density)) <= found.error

@@ -25,6 +25,7 @@ from bayesgraph.nodes.laws import Normal
 
 _FEWEST, _MOST = 256, 4096  # points that tell how to straighten the curves
 _WIDE = 3.0  # how much further out an eighth of the points lie. Another eighth ignore the guide
+_MANY = 100
 _ROUNDING = 1e-12
 
 
@@ -229,7 +230,15 @@ def _triangle(system: np.ndarray, loose: Sequence[int] = ()) -> np.ndarray:
     columns = system.swapaxes(-1, -2).copy()
     found = np.zeros((*columns.shape[:-1], columns.shape[-2]))
     least = _ROUNDING * np.linalg.norm(columns, axis=-1, keepdims=True)
-    for at in range(columns.shape[-2]):
+    first = min(loose, default=0) if min(loose, default=0) > _MANY else 0
+    if first:  # LAPACK is far quicker at the columns before those
+        done = np.linalg.qr(system, "r")
+        signs = np.sign(np.diagonal(done, 0, -2, -1))[..., :first, None]
+        found[..., :first, :], columns = (
+            signs * done[..., :first, :],
+            done[..., first:, :].swapaxes(-1, -2),
+        )
+    for at in range(first, columns.shape[-2]):
         length = np.linalg.norm(columns[..., at, :], axis=-1, keepdims=True)
         unit = columns[..., at, :] / np.where(
             length > (at in loose) * least[..., at, :], length, np.inf

@@ -22,6 +22,7 @@ from bayesgraph.nodes import Discrete, Node, Table
 from bayesgraph.variables import Variable
 
 _FEW = 16
+_MOST_CURVES = 64  # whose heights are all kept, at every point
 _MOST_DRAWN = 100
 _MOST_NUMERICAL = 1024
 _MOST_LARGE = 64
@@ -181,7 +182,7 @@ class Layout(Numbering):
         return False
 
     def curves(self, piece: Piece, ranges: Container[int] = ()) -> dict[int, list[int]]:
-        """If a piece is all Gaussian, return the hidden parents that any factor is curved in."""
+        """If a piece is all Gaussian, return the hidden parents of each of its few curves."""
         hidden, found = set(piece.hidden), {}
         for v in piece.factors:
             parents = self.parents[v]
@@ -191,7 +192,7 @@ class Layout(Numbering):
                 [at for at, u in enumerate(parents) if u in hidden]
             ):
                 found[v] = [parents[at] for at in bent]
-        return found
+        return found if piece.partly or len(found) <= _MOST_CURVES else {}
 
     def merged(self, gappy: Collection[int], live: set[int], curved: bool) -> Piece:
         """Return one piece for the `gappy` Gaussians whose `live` children are Gaussian too.
