@@ -9,9 +9,10 @@ from math import prod
 
 import numpy as np
 
-from bayesgraph.formats.exchange.draft import MOST_PARENTS, Draft, folded, reverse_parents
+from bayesgraph.formats.exchange.draft import MOST_PARENTS, Draft
 from bayesgraph.formats.exchange.export import UNPRINTABLE, Dialect, Export, position_text
 from bayesgraph.formats.exchange.scanner import Scanner, token
+from bayesgraph.formats.exchange.table_orders import folded, reverse_parents
 from bayesgraph.formats.number_text import row_texts
 from bayesgraph.network import Network
 from bayesgraph.nodes.syntax.probabilities import rescaled

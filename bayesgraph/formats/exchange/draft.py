@@ -4,9 +4,9 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache
-from itertools import islice, pairwise, product
+from itertools import islice, product
 from math import isfinite, prod
-from typing import Any, Literal
+from typing import Any
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from bayesgraph.dynamic import DynamicNetwork
 from bayesgraph.dynamic.lag_syntax import write_sheet
 from bayesgraph.errors import ModelError, UnknownNameError, listing, warn
 from bayesgraph.formats.exchange.notes import Note, restore
+from bayesgraph.formats.exchange.table_orders import Order, folded
 from bayesgraph.formats.number_text import parse_numbers
 from bayesgraph.network import Network
 from bayesgraph.network.network_extras import Extras
@@ -32,44 +33,11 @@ MOST_IMPLIED_CELLS = 20_000_000
 
 Model = Network | DynamicNetwork
 Place = Any  # whatever a reader can turn into a line number, which it does only for an error
-# In the usual order the child varies fastest, then the last parent.
-Order = Literal["usual", "child slowest", "parents reversed"]
-
-
-def name_blanks(states: list[str], values: Sequence[str] = ()) -> list[str]:
-    """Name the states that have no label by their values, or else by their positions.
-
-    One blank among labelled states is a name like any other.
-    """
-    if states.count("") < 2:
-        return states
-    spare = values if len(values) == len(states) else map(str, range(len(states)))
-    return [state or value for state, value in zip(states, spare, strict=True)]
-
-
-def interval_names(ends: Sequence[float] | np.ndarray) -> list[str]:
-    """Name the intervals between some ends, as in `0 to 10`."""
-    pairs = pairwise(f"{end:.15g}" for end in ends)
-    return [low if low == high else f"{low} to {high}" for low, high in pairs]
 
 
 def _marked(prose: str) -> str:
     """Put U+FFFD for each byte that was not UTF-8, in text on which no answer depends."""
     return prose if prose.isascii() else re.sub("[\udc80-\udcff]", "\ufffd", prose)
-
-
-def reverse_parents(table: np.ndarray) -> np.ndarray:
-    """Return a view of a table with its parents' axes in the opposite order."""
-    return table.transpose(*range(table.ndim - 2, -1, -1), -1)
-
-
-def folded(values: np.ndarray, shape: tuple[int, ...], order: Order) -> np.ndarray:
-    """Return a run of numbers as a table of this shape, with axes (*parents, child)."""
-    if order == "child slowest":
-        values = values.reshape(shape[-1], -1).T
-    elif order == "parents reversed":
-        values = reverse_parents(values.reshape(*shape[-2::-1], -1))
-    return values.reshape(shape)
 
 
 class Draft:

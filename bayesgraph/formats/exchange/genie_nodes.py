@@ -9,7 +9,7 @@ import numpy as np
 
 from bayesgraph.expressions import ExpressionError, evaluation
 from bayesgraph.expressions.terms import Term
-from bayesgraph.formats.exchange.draft import Draft, Order, interval_names, name_blanks
+from bayesgraph.formats.exchange.draft import Draft
 from bayesgraph.formats.exchange.equation_grammar import DRAWS, GENIE, parse
 from bayesgraph.formats.exchange.equation_reading import (
     bind,
@@ -17,6 +17,8 @@ from bayesgraph.formats.exchange.equation_reading import (
     equation_faults,
     require_time,
 )
+from bayesgraph.formats.exchange.state_names import interval_names, name_blanks
+from bayesgraph.formats.exchange.table_orders import Order
 from bayesgraph.formats.exchange.xml_tree import only
 from bayesgraph.nodes import CPD, Deterministic, NoisyMax
 from bayesgraph.nodes.decision import Decision

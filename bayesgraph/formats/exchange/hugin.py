@@ -11,7 +11,7 @@ from bayesgraph.errors import listing, warn
 from bayesgraph.expressions import ExpressionError
 from bayesgraph.expressions.terms import Term
 from bayesgraph.formats.exchange import hugin_classes
-from bayesgraph.formats.exchange.draft import Draft, Model, Order, name_blanks
+from bayesgraph.formats.exchange.draft import Draft, Model
 from bayesgraph.formats.exchange.equation_grammar import HUGIN, by_cases, is_state, parse
 from bayesgraph.formats.exchange.equation_reading import equation_faults
 from bayesgraph.formats.exchange.equation_tables import tabulate
@@ -20,7 +20,9 @@ from bayesgraph.formats.exchange.holding import Holds, numbers_of
 from bayesgraph.formats.exchange.hugin_classes import Declaration, Potential, text_of, words
 from bayesgraph.formats.exchange.hugin_clones import read_clones, with_clones
 from bayesgraph.formats.exchange.parent_changes import forgotten
+from bayesgraph.formats.exchange.state_names import name_blanks
 from bayesgraph.formats.exchange.straight_lines import from_lines
+from bayesgraph.formats.exchange.table_orders import Order
 from bayesgraph.formats.number_text import row_texts
 from bayesgraph.formats.placing import placed
 from bayesgraph.graph import CycleError

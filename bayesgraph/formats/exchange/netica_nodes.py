@@ -8,10 +8,11 @@ import numpy as np
 from bayesgraph.expressions import ExpressionError
 from bayesgraph.expressions.terms import Term
 from bayesgraph.formats.exchange.blocks import Block, unbracketed
-from bayesgraph.formats.exchange.draft import Draft, interval_names
+from bayesgraph.formats.exchange.draft import Draft
 from bayesgraph.formats.exchange.equation_grammar import NETICA, parse
 from bayesgraph.formats.exchange.equation_reading import define_equation, equation_faults
 from bayesgraph.formats.exchange.equation_tables import tabulate
+from bayesgraph.formats.exchange.state_names import interval_names
 from bayesgraph.formats.exchange.straight_lines import from_lines
 from bayesgraph.nodes import CPD, Deterministic
 from bayesgraph.nodes.decision import Decision

@@ -12,9 +12,9 @@ from typing import Any, Literal
 import numpy as np
 
 from bayesgraph.errors import BayesGraphError, DataError, ModelError
-from bayesgraph.formats.exchange.draft import Order, folded
 from bayesgraph.formats.exchange.export import Dialect, Export
 from bayesgraph.formats.exchange.scanner import NumberScanner, token
+from bayesgraph.formats.exchange.table_orders import Order, folded
 from bayesgraph.formats.number_text import row_texts
 from bayesgraph.network import Network
 from bayesgraph.nodes.syntax.probabilities import rescaled

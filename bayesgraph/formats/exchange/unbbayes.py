@@ -9,8 +9,9 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from bayesgraph.formats.exchange import xml_tree
-from bayesgraph.formats.exchange.draft import Draft, folded
+from bayesgraph.formats.exchange.draft import Draft
 from bayesgraph.formats.exchange.straight_lines import from_lines
+from bayesgraph.formats.exchange.table_orders import folded
 from bayesgraph.network import Network
 from bayesgraph.nodes import CPD
 from bayesgraph.nodes.decision import Decision

@@ -7,9 +7,10 @@ from xml.etree.ElementTree import Element
 import numpy as np
 
 from bayesgraph.formats.exchange import xml_tree
-from bayesgraph.formats.exchange.draft import Draft, Order
+from bayesgraph.formats.exchange.draft import Draft
 from bayesgraph.formats.exchange.export import UNPRINTABLE, Dialect, Export, position_text
 from bayesgraph.formats.exchange.holding import Holds, numbers_of
+from bayesgraph.formats.exchange.table_orders import Order
 from bayesgraph.formats.exchange.xml_tree import only
 from bayesgraph.formats.number_text import row_texts
 from bayesgraph.network import Network

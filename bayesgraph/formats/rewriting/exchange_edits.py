@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from bayesgraph.errors import warn
-from bayesgraph.formats.exchange.draft import Order, folded
 from bayesgraph.formats.exchange.export import Export
+from bayesgraph.formats.exchange.table_orders import Order, folded
 from bayesgraph.formats.number_text import is_number
 from bayesgraph.formats.placing import placed
 from bayesgraph.formats.rewriting.exchange_merge import ExchangeMerge, renumbered, stepped, words_in

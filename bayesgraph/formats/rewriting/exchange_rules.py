@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from bayesgraph.formats.exchange.draft import Order
+from bayesgraph.formats.exchange.table_orders import Order
 from bayesgraph.formats.rewriting.exchange_parts import brace_parts, uai_parts, xml_parts
 from bayesgraph.formats.rewriting.text_parts import Part, edited
 
