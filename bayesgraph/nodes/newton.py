@@ -77,7 +77,7 @@ class Ridge(NamedTuple):
         return cls(
             mean,
             np.diag(scales) * (strength or _NO_PRIOR) / _SD**2,
-            examples.weight < 2 * len(mean),
+            examples.weight < 2 * len(mean) * (strength or 1.0),
         )
 
     def centred(self, weights: np.ndarray, sign: int = 1) -> np.ndarray:

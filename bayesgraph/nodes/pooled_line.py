@@ -45,15 +45,14 @@ class Pooled(NamedTuple):
             (spare < unit) | exact, unit * own / (spare + unit), left / np.maximum(spare, unit)
         )
         row = np.full(len(own), belief.row) if belief.row else 1.0 * (belief.wary & exact)
-        held = (row > 0)[:, None]
+        rows = row[:, None]
         lines = np.concatenate([np.zeros((len(own), 1)), spread[:, :-1]], axis=1)
-        precision = held * terms.scales(lines)[:, 1:] / own[:, None]
+        precision = rows * terms.scales(lines)[:, 1:] / own[:, None]
         if groups > 1:
             pull = (variance[:, None] * precision)[..., None] * np.eye(width)
             slopes = solve(matrix + pull, along)
         else:
-            slopes = np.where(held, 0.0, slopes)
-        rows = row[:, None]
+            slopes = np.where(rows, 0.0, slopes)
         return cls(
             slopes,
             precision,

@@ -1,10 +1,13 @@
 """A node on a working scale keeps the data's means, though its errors there are not normal."""
 
+import pickle
+
 import numpy as np
 import pandas as pd
 import pytest
 
 import bayesgraph as bg
+from bayesgraph.learning.parameters import counted_data
 
 
 def earnings(rows, zeros=0.0):
@@ -60,6 +63,26 @@ def test_an_update_and_a_file_give_what_one_frame_gives(tmp_path):
     for net in parts, bg.fit(logged(["Arm"]), tmp_path / "pay.csv"):
         np.testing.assert_allclose(net.predict(data, "Pay"), whole, rtol=1e-9)
     assert bg.update(bg.fit(given, data[:300]), data[300:]).states("Site") == ("0", "1", "2")
+
+
+def test_updates_keep_the_means_though_only_some_of_the_rows_are_kept(monkeypatch):
+    monkeypatch.setattr(counted_data, "MOST_KEPT_BYTES", 300_000)
+    data = earnings(60_000)
+    data.loc[30_000:, "Pay"] **= 0.8  # so that early and late rows must count alike
+    net = bg.fit(logged(["Arm"]), data[:30_000])
+    for start in range(30_000, 60_000, 10_000):
+        net = bg.update(net, data[start : start + 10_000])
+    means = [net.query("Pay", given={"Arm": arm}).mean for arm in (0, 1)]
+    np.testing.assert_allclose(means, data.groupby("Arm")["Pay"].mean(), rtol=0.03)
+    assert len(pickle.dumps(net)) < 400_000
+
+
+@pytest.mark.parametrize("zeros", [0, 0.3])
+def test_weights_that_sum_to_one_leave_the_effects_whole(zeros):
+    data = earnings(2000, zeros)
+    counts = bg.fit("Arm, Site, Age -> Pay", data)
+    shares = bg.fit(counts, data, weights=np.full(2000, 1 / 2000))
+    np.testing.assert_allclose(shares.predict(data, "Pay"), counts.predict(data, "Pay"), rtol=1e-6)
 
 
 def test_rows_that_lack_a_parent_where_pay_is_high_do_not_pull_the_mean_down():
