@@ -28,6 +28,7 @@ EVERY = [
     *ON_THE_PAGE,
     "sweeps",
     "fault_trees",
+    "numerical",
     "prediction",
     "cluster",
     "growth",
