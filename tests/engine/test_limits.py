@@ -13,8 +13,10 @@ import bayesgraph as bg
 from bayesgraph.engine import plans, run
 from bayesgraph.engine.opcodes import JOINT, SIZE
 from bayesgraph.engine.planning import planner
+from bayesgraph.inference.discrete import exact
 from bayesgraph.inference.discrete.case import Case
 from bayesgraph.inference.discrete.exact import plan_marginals
+from tests.support.enumeration import posterior
 from tests.support.networks import chain, grid, random_network, standard, star, with_random_tables
 
 
@@ -74,6 +76,16 @@ def test_unobserved_leaves_do_not_make_marginals_too_large():
         tables = map(net.table, [*net.parents(name), name])
         assert found[name].values == approx(np.einsum("a,b,abc", *tables))
     assert found["R3"].values == approx(net.table("R3"))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_heavy_parts_are_merged_and_write_each_posterior_once(seed, monkeypatch):
+    monkeypatch.setattr(exact, "_HEAVY", 0)
+    monkeypatch.setattr(exact, "PLANNING_WORK", -1e9)  # so that parts always seem to pay
+    net = random_network(seed, 9, zeros=0)
+    given = {net.variables[3]: net.states(net.variables[3])[0]}
+    for name, found in net.marginals(given).items():
+        assert found.values == approx(posterior(net, [name], given=given))
 
 
 @pytest.mark.parametrize("make", [chain, star, lambda n: random_network(0, n, window=5)])

@@ -25,6 +25,7 @@ _MANY = 500  # nodes
 _SWAMPING = 1e5  # beside a log of this size, a probability keeps eleven digits
 
 _EFFORT = 50  # three passes' work, and such a plan tends to be used again
+_GROWTH = 3
 _HEAVY = 1e8  # multiplications past which several plans are worth considering
 
 
@@ -163,14 +164,29 @@ def plan_marginals(case: Case, layout: Layout | None = None) -> list[Prepared]:
 
 
 def _in_parts(case: Case, layout: Layout, most_work: float) -> list[Prepared]:
-    """Return a plan for each group of ancestors, or none if together they pass `most_work`."""
+    """Return plans for the groups of ancestors, or none if together they pass `most_work`.
+
+    Each plan repeats the work on the evidence. Where that is heavy, a plan takes ever more groups
+    for as long as that saves some.
+    """
     model, bases = case.model, dict(zip(layout.targets, layout.ends, strict=False))
-    parts = []
-    for group in _ancestries(model, bases):
-        windows = chain.from_iterable(model.marginal_window(v, bases[v]) for v in group)
-        parts.append(case.lightest(tuple(windows), each=layout.ends[-1], effort=3))
-        most_work -= parts[-1].plan.all_work + PLANNING_WORK * parts[-1].plan.length
-        if most_work < 0:
+    groups, parts, count, alone = list(_ancestries(model, bases)), [], 1, 0.0
+    while taken := groups[:count]:
+        windows = (model.marginal_window(v, bases[v]) for group in taken for v in group)
+        try:
+            part = case.lightest(tuple(chain(*windows)), each=layout.ends[-1], effort=3)
+        except TooLargeError:
+            if len(taken) == 1:
+                raise
+            part = None
+        if part is None or (len(taken) > 1 and part.plan.all_work > len(taken) * alone):
+            count = max(len(taken) // _GROWTH, 1)
+            continue
+        alone = part.plan.all_work if len(taken) == 1 else alone
+        del groups[:count]
+        parts.append(part)
+        count = _GROWTH * count if alone > _HEAVY else 1
+        if (most_work := most_work - part.plan.all_work - PLANNING_WORK * part.plan.length) < 0:
             return []
     return parts
 
