@@ -232,7 +232,7 @@ def _triangle(system: np.ndarray, loose: Sequence[int] = ()) -> np.ndarray:
     least = _ROUNDING * np.linalg.norm(columns, axis=-1, keepdims=True)
     first = min(loose, default=0) if min(loose, default=0) > _MANY else 0
     if first:  # LAPACK is far quicker at the columns before those
-        done = np.linalg.qr(system, "r")
+        done: Any = np.linalg.qr(system, "r")
         signs = np.sign(np.diagonal(done, 0, -2, -1))[..., :first, None]
         found[..., :first, :], columns = (
             signs * done[..., :first, :],
