@@ -309,6 +309,10 @@ class Gaussian(ByParents, Leaf, Learnable):
         means, variances = [own.mean for own in forms], [own.variance for own in forms]
         return Gaussian(blend(means, shares), blend(variances, shares, positive=True))
 
+    def floored(self, statistics: Moments, smoothing: Shrinkage | None) -> Gaussian:
+        least = statistics.least_variance() if smoothing is None else smoothing.least
+        return Gaussian(self.mean, np.asarray(np.maximum(self.variance, least)))
+
     def support(self, statistics: Moments) -> np.ndarray:
         return statistics.weight
 

@@ -160,6 +160,10 @@ class Learnable(CPD):
         """Return a mean of forms like itself, whose `shares` sum to 1 but may have any sign."""
         return self
 
+    def floored(self, statistics: Any, smoothing: Any) -> Self:
+        """Return it with no variance below the least that `estimate` would give."""
+        return self
+
     def support(self, statistics: Any) -> np.ndarray | None:
         """Return the weight of the rows under each parent combination, if it has its numbers."""
         return None

@@ -333,6 +333,9 @@ class Linear(Regression):
         variance = blend([own.variance for own in forms], shares, positive=True)
         return replace(super().blended(forms, shares), variance=variance)
 
+    def floored(self, statistics: Gram, smoothing: Smoothing) -> Linear:
+        return replace(self, variance=np.asarray(np.maximum(self.variance, smoothing.prior.least)))
+
     def start(self, guess: Guess) -> Linear:
         """The line of the rows that show its family if they are enough, or else its own column."""
         if guess.statistics.weight.sum() > 2 * guess.unit * self.terms.width:

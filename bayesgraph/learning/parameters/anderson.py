@@ -7,9 +7,12 @@ guess is the blend of the last rounds' results whose steps most nearly cancel.
 from collections import deque
 from collections.abc import Collection
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
+from bayesgraph.learning.parameters.problem import Smoothings
+from bayesgraph.learning.parameters.tally import Statistics
 from bayesgraph.nodes import Node
 from bayesgraph.runtime.settings import limits
 
@@ -43,7 +46,7 @@ class Trail:
         if len(self._rounds) > min(_MOST_ROUNDS, limits.memory / 16 / (end.nbytes + 1)):
             self._rounds.popleft()
 
-    def guess(self) -> tuple[Node, ...] | None:
+    def guess(self, statistics: Statistics, smoothings: Smoothings) -> tuple[Node, ...] | None:
         """Return the nodes to leap to, if there are rounds enough."""
         if len(self._rounds) < _FEWEST_ROUNDS:
             return None
@@ -59,12 +62,15 @@ class Trail:
         if shares @ ends[:-1] @ steps[-1] < 0:  # that is the saddle which EM is leaving
             shares = -shares
         shares = np.append(shares, 1 - shares.sum())
-        return tuple(
-            replace(own[-1], cpd=own[-1].form.blended([node.form for node in own], shares))
-            if own[-1].name in self._moving
-            else own[-1]
-            for own in zip(*results, strict=True)
-        )
+
+        def leapt(own: tuple[Any, ...]) -> Node:
+            if (name := own[-1].name) not in self._moving:
+                return own[-1]
+            form = own[-1].form.blended([node.form for node in own], shares)
+            # Below its floor a variance would show a gain, which the next round takes back.
+            return replace(own[-1], cpd=form.floored(statistics[name], smoothings[name]))
+
+        return tuple(map(leapt, zip(*results, strict=True)))
 
     def judge(self, gained: bool) -> None:
         """Make the next leap longer or shorter."""

@@ -162,7 +162,7 @@ class EM:
     def _leapt(self, climb: Climb, trail: Trail) -> bool:
         """Take the E-step at the trail's guess, and stay there only if that gains."""
         with np.errstate(all="ignore"):
-            if (nodes := trail.guess()) is None:
+            if (nodes := trail.guess(climb.statistics, climb.smoothings)) is None:
                 return False
         with suppress(BayesGraphError), np.errstate(all="ignore"):  # a guess may be wild
             trial = replace(climb, nodes=nodes, objective=[*climb.objective])

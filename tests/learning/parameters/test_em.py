@@ -195,3 +195,13 @@ def test_a_parent_that_is_nearly_all_gaps_does_not_make_em_crawl():
     assert min(np.diff(net.report.objective)) > -1e-9
     share = 14_010 / 20_020
     assert net.table("A")[0] == pytest.approx(0.7 * share + 0.2 * (1 - share), abs=1e-3)
+
+
+@pytest.mark.parametrize("arrows", ["H -> x, y", "H, x -> y"])
+def test_no_leap_takes_a_variance_below_the_rounding_and_so_falls_back(arrows):
+    random = np.random.default_rng(1)
+    group = random.integers(3, size=300)
+    values = np.round(group + random.normal(size=(2, 300)) * np.array([0.2, 0.6, 1.5])[group])
+    data = pd.DataFrame(values.T, columns=["x", "y"])
+    net = bg.fit(arrows, data, hidden={"H": 3}, continuous=["x", "y"], forms="plain", restarts=1)
+    assert np.diff(net.report.objective).min() > -1e-9
