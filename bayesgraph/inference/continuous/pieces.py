@@ -184,6 +184,8 @@ class Layout(Numbering):
     def curves(self, piece: Piece, ranges: Container[int] = ()) -> dict[int, list[int]]:
         """If a piece is all Gaussian, return the hidden parents of each of its few curves."""
         hidden, found = set(piece.hidden), {}
+        if len(piece.factors) == len(hidden) <= _FEW and not piece.partly:
+            return {}  # with no findings to be guided to, plain points do as well
         for v in piece.factors:
             parents = self.parents[v]
             if v in ranges or not self._normal[v]:
