@@ -71,6 +71,32 @@ def test_marginals_hold_their_error(given):
         assert_allclose(found[name].sd, sd, rtol=0.01, atol=1e-9)
 
 
+def test_a_logistic_child_weighs_the_points_along_a_thin_ridge():
+    odds = {"intercept": 0.3, "slopes": {"X": 1.5}}
+    thin = {"splines": {"X": {"knots": KNOTS, "values": DIPPED}}, "slopes": {"Y": 1}, "sd": 0.01}
+    net = bg.Network(
+        {
+            "X": {"gaussian": {"mean": 0, "sd": 1}},
+            "Y": {"gaussian": {"intercept": 0, "slopes": {"X": 0.5}, "sd": 0.8}},
+            "Sum": {"gaussian": {"intercept": 0, **thin}},
+            "K": {"states": ["no", "yes"], "parents": ["X"], "logistic": {"yes": odds}},
+        }
+    )
+    x = np.linspace(-7, 7, 2801)
+    spread = np.hypot(0.8, 0.01)
+    seen = stats.norm.pdf(x) * stats.norm.pdf(1.2, curve(DIPPED, x) + 0.5 * x, spread)
+    both = seen / (1 + np.exp(-0.3 - 1.5 * x))
+    y = 0.5 * x + 0.64 / spread**2 * (1.2 - curve(DIPPED, x) - 0.5 * x)
+    chance, found = net.query("K", {"Sum": 1.2}), net.query("Y", {"Sum": 1.2, "K": "yes"})
+    assert abs(chance["yes"] - both.sum() / seen.sum()) <= chance.error + 1e-6
+    assert abs(found.mean - both @ y / both.sum()) <= found.error + 1e-5
+    rows = pd.DataFrame({"Sum": [1.2] * 2, "K": ["yes", "no"]})
+    logs = np.log(0.005 * np.array([both.sum(), (seen - both).sum()]))
+    assert_allclose(net.log_likelihood(rows, by_row=True), logs, atol=0.02)
+    drawn = net.sample(4000, {"Sum": 1.2}, seed=0)
+    assert abs(drawn["Y"][drawn["K"] == "yes"].mean() - found.mean) < 0.08 * found.sd
+
+
 def test_rows_with_a_pattern_each_are_solved_together():
     rows = NET.sample(60, seed=0)
     rows[[*"ABCDE"]] = rows[[*"ABCDE"]].mask(np.random.default_rng(0).random((60, 5)) < 0.45)

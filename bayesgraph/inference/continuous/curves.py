@@ -1,9 +1,9 @@
-"""A piece that is Gaussian throughout, but curved in some of its hidden measurements.
+"""A piece whose measurements are Gaussian, but curved in some of the hidden ones.
 
-Only those get points. Given them and their curves' heights, the *features*, all else is linear, and
-the log density is a sum of squares of the features. The points come from a *guide*: the same sum
-with each curve made a noisy straight line until its true height is known. So they follow a ridge
-that is thin and bent.
+Only those get points, with any that a logistic node reads. Given them and their curves' heights,
+the *features*, all else is linear, and the log density is a sum of squares of the features, plus
+the logistic terms. The points come from a *guide*: that sum with each curve made a noisy straight
+line until its true height is known. So they follow a ridge that is thin and bent.
 
 Arrays have axes (row, combination, ...). A system's columns are the straight measurements, then the
 features from last to first, and then a constant.
@@ -42,7 +42,8 @@ class CurvedIntegral(Integral):
         points: int,
     ) -> None:
         values, self._shown = given_values(layout, piece, known)
-        read = {u for own in curves.values() for u in own}
+        read = layout.read_by_states(piece).union(*curves.values())
+        self._normals = [v for v in piece.factors if not layout.sizes[v]]
         straight = [v for v in reversed(piece.hidden) if v not in read]
         shape = rows, layout.combinations(piece), 1
         super().__init__(
@@ -86,10 +87,10 @@ class CurvedIntegral(Integral):
         """
         layout, piece, shape, values, straight = self.part
         columns = straight | {u: len(straight) + at for u, at in self._drawn.items()}
-        count = len(piece.factors) + len(self._shown)
+        count = len(self._normals) + len(self._shown)
         system = np.zeros((*shape, count, len(straight) + self._size + 1))
-        scale = np.full(shape, (len(piece.hidden) - len(piece.factors)) * log(2 * pi) / 2)
-        for row, v in zip(np.moveaxis(system, -2, 0), piece.factors, strict=False):
+        scale = np.full(shape, (len(piece.hidden) - len(self._normals)) * log(2 * pi) / 2)
+        for row, v in zip(np.moveaxis(system, -2, 0), self._normals, strict=False):
             form, parents, bent = layout.nodes[v].form, layout.parents[v], self._curves.get(v, ())
             given = self._parents(v, dict.fromkeys(bent, 0.0))
             law = form.given(layout.variables[v], given)
@@ -105,7 +106,7 @@ class CurvedIntegral(Integral):
                 self._own[v] = law
             row /= np.asarray(law.sd)[..., None]
             scale -= np.log(law.sd)
-        for spare, (v, own) in enumerate(self._shown.items(), len(piece.factors)):
+        for spare, (v, own) in enumerate(self._shown.items(), len(self._normals)):
             seen = ~np.isnan(own)
             system[..., -1] += system[..., columns[v]] * np.where(seen, own, 0)[..., None]
             system[..., columns[v]] *= ~seen[..., None]
@@ -203,7 +204,12 @@ class CurvedIntegral(Integral):
                 peaks = lines[..., range(size), list(self._drawn.values())] / width
                 peak = log(share) + np.log(peaks).sum(axis=-1, keepdims=True)
                 density = np.logaddexp(density, peak - squares / (2 * width**2))
-        return -_length(self._squares, features) / 2 - density
+        logs = -_length(self._squares, features) / 2 - density
+        drawn = {u: features[..., at, :] for u, at in self._drawn.items()}
+        for v in filter(layout.sizes.__getitem__, self.part.piece.factors):
+            law = layout.nodes[v].form.given(layout.variables[v], self._parents(v, drawn))
+            logs += law.log_density(self.part.values[v])
+        return logs
 
     def law(self, v: int) -> Normal:
         if v in self._drawn:

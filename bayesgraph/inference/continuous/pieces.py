@@ -23,6 +23,7 @@ from bayesgraph.variables import Variable
 
 _FEW = 16
 _MOST_CURVES = 64  # whose heights are all kept, at every point
+_MOST_READ = 2
 _MOST_DRAWN = 100
 _MOST_NUMERICAL = 1024
 _MOST_LARGE = 64
@@ -182,11 +183,21 @@ class Layout(Numbering):
         return False
 
     def curves(self, piece: Piece, ranges: Container[int] = ()) -> dict[int, list[int]]:
-        """If a piece is all Gaussian, return the hidden parents of each of its few curves."""
+        """If a piece's measurements are Gaussian, return the hidden parents of its few curves.
+
+        Its discrete nodes may read only a few measurements more, since each one needs points.
+        """
         hidden, found = set(piece.hidden), {}
-        if len(piece.factors) == len(hidden) <= _FEW and not piece.partly:
-            return {}  # with no findings to be guided to, plain points do as well
-        for v in piece.factors:
+        measured = [v for v in piece.factors if not self.sizes[v]]
+        discrete = len(measured) < len(piece.factors)
+        if len(measured) == len(hidden) and (
+            discrete or (len(hidden) <= _FEW and not piece.partly)
+        ):
+            return {}  # with no measurement to be guided to, plain points do as well
+        for v in filter(self.sizes.__getitem__, piece.factors):
+            if not self.nodes[v].form.gradients([0] * len(self.parents[v]), []):
+                return {}  # it has no predictor, and may rule points out
+        for v in measured:
             parents = self.parents[v]
             if v in ranges or not self._normal[v]:
                 return {}
@@ -194,7 +205,16 @@ class Layout(Numbering):
                 [at for at, u in enumerate(parents) if u in hidden]
             ):
                 found[v] = [parents[at] for at in bent]
-        return found if piece.partly or len(found) <= _MOST_CURVES else {}
+        more = self.read_by_states(piece).difference(*found.values())
+        if piece.partly:
+            return {} if discrete else found
+        return found if len(found) <= _MOST_CURVES and len(more) <= _MOST_READ else {}
+
+    def read_by_states(self, piece: Piece) -> set[int]:
+        """Return a piece's hidden measurements that are parents of its discrete nodes."""
+        return {u for v in piece.factors if self.sizes[v] for u in self.parents[v]} & {
+            *piece.hidden
+        }
 
     def merged(self, gappy: Collection[int], live: set[int], curved: bool) -> Piece:
         """Return one piece for the `gappy` Gaussians whose `live` children are Gaussian too.

@@ -65,7 +65,7 @@ def _sizes(
     found = combinations * size * max(size, points if numerical else 1)
     held = _COPIES * found
     if curves := layout.curves(piece, ranges):
-        features = len(curves) + len(set().union(*curves.values()))
+        features = len(curves) + len(layout.read_by_states(piece).union(*curves.values()))
         found = combinations * max(2 * size * (size + features), (features + _COPIES) * points)
         held = (_COPIES if points <= 1 << 16 else 1) * found + combinations * points * _COPIES
     elif wanted is not None and numerical and points > 1 << 16:
