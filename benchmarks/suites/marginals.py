@@ -38,7 +38,7 @@ def same_marginals(net, given):
     return lambda theirs: check(np.concatenate([p.toarray() for p in theirs]))
 
 
-def new_values(name, job="All marginals, new values", target=3):
+def new_values(name, job="All marginals, new values", target=8):
     """Each side keeps what it has planned, and is given new values of the same variables."""
     net, model = inputs.both(name)
     evidence, timings = inputs.leaf_evidence(net, 20), {}
@@ -102,7 +102,7 @@ def over_thirteen(job, title, target, note=""):
 def headline():
     munin = inputs.both("munin")[0]  # large enough to load the kernels
     munin.marginals(), munin.most_probable()
-    yield from over_thirteen(new_values, "All marginals, over the same networks", 20)
+    yield from over_thirteen(new_values, "All marginals, over the same networks", 25)
 
 
 def run():

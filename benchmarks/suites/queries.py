@@ -80,7 +80,7 @@ def duel(name, *theirs):
     return attempt(measure, check)
 
 
-def compare(name, job=JOB, target=1.0):
+def compare(name, job=JOB, target=4.0):
     """Return the result, and the ratio on each question against the hardest peer."""
     net, model = inputs.both(name)
     timings = {}
@@ -106,7 +106,7 @@ def headline():
     warm_up()
     results, ratios = zip(*map(compare, inputs.THIRTEEN), strict=True)
     yield from results
-    summary = overall(results, "A query never asked before: median over 13 standard networks", 3)
+    summary = overall(results, "A query never asked before: median over 13 standard networks", 8)
     note = "the times are geometric means of each network's median"
     yield replace(summary, case="median of all the questions", paired=np.median(ratios), note=note)
 
