@@ -41,9 +41,9 @@ def test_two_first_runs_at_once_from_a_read_only_folder_with_an_awkward_name(tmp
     home = tmp_path / "home"
     home.mkdir() if cache == "writable" else home.touch()
     code = """import bayesgraph as bg
-from bayesgraph.engine.planning.drawing_up import draw_up
-draw_up.compiled
-print(bg.__file__, bg.example("asia").query("lung", {"smoke": "yes"})["yes"])"""
+from bayesgraph.engine.kernels.forward_sampling import cumulate
+cumulate.compiled
+print(bg.__file__, bg.example("asia").sample(1, do={"lung": "no"})["lung"][0])"""
     environment = {**os.environ, "HOME": str(home), "XDG_CACHE_HOME": str(home / "cache")}
     environment.pop("NUMBA_CACHE_DIR", None)
 
@@ -52,7 +52,7 @@ print(bg.__file__, bg.example("asia").query("lung", {"smoke": "yes"})["yes"])"""
         return subprocess.Popen([sys.executable, "-c", code], cwd=site, env=environment, **pipes)
 
     printed = [process.communicate() for process in [start(), start()]]
-    assert all(str(site) in out and out.endswith(" 0.1\n") for out, _ in printed), printed
+    assert all(str(site) in out and out.endswith(" no\n") for out, _ in printed), printed
     assert any("compiling for this machine" in errors for _, errors in printed)
     if cache == "writable":
         assert start().communicate()[1] == ""
