@@ -26,7 +26,7 @@ from bayesgraph.engine.opcodes import (
     B,
 )
 from bayesgraph.engine.planning.tensors import Tensors, stride
-from bayesgraph.engine.plans import Plan
+from bayesgraph.engine.plans import Plan, unpack
 from bayesgraph.runtime.jit import kernel, routine
 from bayesgraph.runtime.memory import require_memory
 
@@ -42,10 +42,11 @@ def run_in_pairs(
 
     `convert` turns floats into the numbers to work in. The plan must not be sliced.
     """
-    steps, parts, end = plan.steps.copy(), [factors.theta], len(factors.theta)
+    steps, scopes, _, windows = unpack(plan.packed.copy())
+    parts, end = [factors.theta], len(factors.theta)
     for s in np.flatnonzero(np.isin(steps[:, OP], (CPT, LOG_WEIGHTS))).tolist():
-        kind, base, rank = plan.windows[(w := steps[s, WINDOW]) : w + HEADER]
-        scope = plan.windows[w + HEADER : w + HEADER + rank]
+        kind, base, rank = windows[(w := steps[s, WINDOW]) : w + HEADER]
+        scope = windows[w + HEADER : w + HEADER + rank]
         shape = factors.card[scope]
         flat = (factors.theta if kind == CPT else np.exp(logs.ravel()))[base : base + shape.prod()]
         parts.append(flat.reshape(shape)[tuple(known.get(v, slice(None)) for v in scope)].ravel())
@@ -58,11 +59,11 @@ def run_in_pairs(
     store = np.zeros((end + plan.memory, 2), given.dtype)
     store[:end, 0] = given
     run = contract_pairs.python if given.dtype == object else contract_pairs.sized(10 * plan.work)
-    run(steps, plan.scopes, factors.card, store, np.empty((2, largest, 2), np.int64))
+    run(steps, scopes, factors.card, store, np.empty((2, largest, 2), np.int64))
 
     results = steps[steps[:, OP] == EMIT]
-    results = results[np.argsort(plan.windows[results[:, WINDOW] + 1])]
-    sizes, sources = factors.card[plan.windows[results[:, WINDOW] + HEADER]], steps[results[:, A]]
+    results = results[np.argsort(windows[results[:, WINDOW] + 1])]
+    sizes, sources = factors.card[windows[results[:, WINDOW] + HEADER]], steps[results[:, A]]
     within = np.arange(sizes.sum()) - (sizes.cumsum() - sizes).repeat(sizes)
     return store[sources[:, OFFSET].repeat(sizes) + within * sources[:, RANK].repeat(sizes)]
 

@@ -75,11 +75,6 @@ class Plan(NamedTuple):
         """Each observed or sliced variable's line of `codes`, or -1."""
         return unpack(self.packed)[2]
 
-    @property
-    def windows(self) -> np.ndarray:
-        """The tables, findings and results, end to end."""
-        return unpack(self.packed)[3]
-
 
 @routine()
 def unpack(packed: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

@@ -123,12 +123,11 @@ class Case(Evidence[Model]):
             if not self.model.factors.has_zero.any():
                 raise
             return self.on(self.reduced(), results, options)
-        if (work := plain.plan.all_work) > _LEAST_WORK:
-            zeros = plain.factors.has_zero
-            if work > _LEAST_WORK + _WORK_A_NODE * len(zeros) and zeros.any():
-                with suppress(TooLargeError):
-                    other = self.on(self.reduced(), results, options)
-                    return other if other.plan.all_work < work else plain
+        work, zeros = plain.plan.all_work, plain.factors.has_zero
+        if work > _LEAST_WORK + _WORK_A_NODE * len(zeros) and zeros.any():
+            with suppress(TooLargeError):
+                other = self.on(self.reduced(), results, options)
+                return other if other.plan.all_work < work else plain
         return plain
 
     def reduced(self) -> Reduced:

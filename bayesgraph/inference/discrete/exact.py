@@ -10,7 +10,6 @@ from typing import Any
 
 import numpy as np
 
-from bayesgraph.engine.kernels.execute import MASS
 from bayesgraph.engine.planning.planner import PLANNING_WORK
 from bayesgraph.engine.plans import Windows, joint_window
 from bayesgraph.engine.run import Outcome, run
@@ -35,7 +34,7 @@ def settle(
     """Plan and run a query. Also return the form of the evidence to whose scale Z belongs."""
     plan = Case.prepare if of_tables else Case.lightest
     outcome = _run(case, plan(case, results, **options))
-    if case.measured and is_swamped(case, outcome):
+    if is_swamped(case, outcome):
         case = within_reach(case)
         outcome = _run(case, plan(case, results, **options))
     return case, outcome
@@ -43,7 +42,7 @@ def settle(
 
 def _run(case: Case, prepared: Prepared) -> Outcome:
     outcome = run(*prepared)
-    if not outcome.flat.item(MASS) > 0:
+    if not outcome.first[0] > 0:
         raise impossible(case)
     return outcome
 
